@@ -13,7 +13,7 @@ PLUGIN_FLAGS = -std=c++20 -isystem $(shell llvm-config-22 --includedir)
 CXX_SOURCES = $(shell find benchmarks cmake examples include lib python scripts test tools -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
 .DELETE_ON_ERROR:
-.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-large test-torch opinfo fuzz bench bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
+.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-large test-torch opinfo fuzz bench bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
 
 build: toolchain $(PYTHON)
 	test -f build/build.ninja || cmake --preset debian
@@ -89,6 +89,10 @@ bench-scaling: build $(PYTHON)
 
 gpu-bundle: build $(PYTHON)
 	$(WITH_TOOLS) $(PYTHON) -m benchmarks.bundle.build build/gpu-bundle $(BUNDLE_FLAGS)
+
+# For a machine with another version of Python: make gpu-races BUNDLE_FLAGS=--python=python3.12
+gpu-races: build $(PYTHON)
+	$(PYTHON) -m benchmarks.races.build build/gpu-races $(BUNDLE_FLAGS)
 
 gpu-counters: build $(PYTHON)
 	$(WITH_TOOLS) $(PYTHON) -m benchmarks.gpu_counters --update docs/reference/gpu-counters.md

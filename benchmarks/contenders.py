@@ -69,8 +69,7 @@ class Trial:
 
         allow_vector_code()
         torch.set_num_threads(self.threads)
-        inputs = [array.tobytes() for array in self.inputs]
-        peer = Peer(self.network, inputs, flatten(self.answers), "cpu")
+        peer = Peer(self.network, self.inputs, flatten(self.answers))
         seconds = peer.best_seconds(mode == "compiled", self.budget)
         if mode == "compiled":
             return Figures(seconds)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import ptxas
+from . import ptxas, streaming
 from .ir_layers import Argument, Step, write_step
 from .programs import Program, add_workload_flags
 from .timing import table
@@ -27,8 +27,8 @@ FIGURES_HEADING = "## Figures\n"
 Json = dict[str, Any]
 
 
-def count(program: Program, mode: str) -> Json:
-    flags = ("--target=cuda-sim", f"--cudnn={mode}", "--counters=sampled", "--json")
+def count(program: Program, mode: str, how: str = "sampled") -> Json:
+    flags = ("--target=cuda-sim", f"--cudnn={mode}", f"--counters={how}", "--json")
     counters: Json = json.loads(program.run(*flags))
     return counters
 
@@ -72,21 +72,22 @@ class Figures:
     workloads: list[list[str]] = field(default_factory=list)
     wasteful_kernels: list[list[str]] = field(default_factory=list)
     contractions: list[list[str]] = field(default_factory=list)
+    streams: list[list[str]] = field(default_factory=list)
     resources: list[list[str]] = field(default_factory=list)
     misses: list[str] = field(default_factory=list)
 
     def add_traffic(self, name: str, program: Program, mode: str) -> None:
         counters = count(program, mode)
         kernels = counters["kernels"]
-        streaming = [kernel for kernel in kernels if kernel["name"].startswith(("map", "reduce"))]
-        use = sector_use(streaming)
+        plain = [x for x in kernels if x["name"].startswith(("map", "reduce", "rows"))]
+        use = sector_use(plain)
         if not use >= MIN_SECTOR_USE:
             self.misses.append(f"{name}, cudnn={mode}: uses {use:.1%} of the sectors it touches")
         calls = [str(counters[key]) for key in ("launches", "library_calls")]
         moved = [mebibytes(counters[key]) for key in ("bytes_loaded", "bytes_stored")]
         self.workloads.append([name, mode, *calls, *moved, f"{use:.1%}"])
-        all_sectors = sum(kernel["sectors"] for kernel in streaming)
-        for kernel in sorted(streaming, key=lambda kernel: -kernel["sectors"]):
+        all_sectors = sum(kernel["sectors"] for kernel in plain)
+        for kernel in sorted(plain, key=lambda kernel: -kernel["sectors"]):
             if (use := sector_use([kernel])) < MIN_SECTOR_USE:
                 share = kernel["sectors"] / all_sectors
                 row = [kernel["name"], layer_at(kernel["location"], program), f"{use:.0%}"]
@@ -99,6 +100,14 @@ class Figures:
             self.misses.append(f"{name}: loads {loaded / flops:.3f} bytes for each FLOP")
         row = [name, str(counters["launches"]), mebibytes(loaded), f"{loaded / flops:.3f}"]
         self.contractions.append(row)
+
+    def add_stream(self, name: str, program: Program, limits: streaming.Streaming) -> None:
+        counters = count(program, "never", "exact" if limits.depends_on_data else "sampled")
+        moved, launches = counters["bytes_loaded"] + counters["bytes_stored"], counters["launches"]
+        traffic = moved / limits.least_bytes
+        if traffic > limits.most_traffic or launches > limits.most_launches:
+            self.misses.append(f"{name}: moves {traffic:.2f}x the least in {launches} launches")
+        self.streams.append([name, str(launches), mebibytes(moved), f"{traffic:.2f}"])
 
     def add_resources(self, name: str, program: Program, mode: str) -> None:
         row = [name, mode]
@@ -124,6 +133,10 @@ class Figures:
             "Contractions, all generated": (
                 ["Contraction", "Launches", "Loaded (MiB)", "Bytes for each FLOP"],
                 self.contractions,
+            ),
+            "Bound by memory": (
+                ["Program", "Launches", "Moved (MiB)", "Times the least"],
+                self.streams,
             ),
             "Registers and spilled bytes": ([*run, *by_chip], self.resources),
             f"Elementwise and reduction kernels under {MIN_SECTOR_USE:.0%}": (
@@ -168,13 +181,16 @@ def measure(options: argparse.Namespace, folder: Path) -> Figures:
     if "contractions" in options.parts:
         for index, (name, (step, flops)) in enumerate(contractions().items()):
             figures.add_contraction(name, Program.of(step, folder / f"product{index}.mlir"), flops)
+    if "streams" in options.parts:
+        for index, (name, each) in enumerate(streaming.programs().items()):
+            figures.add_stream(name, Program.of(each.step, folder / f"stream{index}.mlir"), each)
     return figures
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu_counters", description=__doc__)
     add_workload_flags(parser)
-    parts = ("traffic", "contractions", "spills")
+    parts = ("traffic", "contractions", "streams", "spills")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES, help="of cuDNN")
     parser.add_argument("--keep", type=Path, help="a folder to leave the programs and PTX in")

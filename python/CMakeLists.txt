@@ -32,11 +32,13 @@ set(NN_HAS_PYTHON_MODULE ON PARENT_SCOPE)
 add_compile_options(-frtti -O2)
 nanobind_add_module(nn-python NB_DOMAIN nn_mlir NB_SUPPRESS_WARNINGS NOMINSIZE
   bindings/Arrays.cpp
+  bindings/Dlpack.cpp
   bindings/Function.cpp
   bindings/Module.cpp
   bindings/OpenMp.cpp
   bindings/Program.cpp
   bindings/SignalWatch.cpp
+  bindings/Stream.cpp
   bindings/TypeKey.cpp
 )
 target_link_libraries(nn-python PRIVATE $<LINK_ONLY:NNCAPI> Python::NumPy)

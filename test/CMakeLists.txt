@@ -30,6 +30,12 @@ target_link_libraries(nn-unchecked-runner PRIVATE NNExecution)
 add_executable(nn-capi-test CAPI/api.c)
 target_link_libraries(nn-capi-test PRIVATE NNCAPI)
 
+if(NN_HAS_CUDA)
+  add_executable(nn-stream-test CAPI/stream.c)
+  target_link_libraries(nn-stream-test PRIVATE NNCAPI)
+  add_dependencies(nn-capi-test nn-stream-test)
+endif()
+
 add_executable(nn-long-runs ../benchmarks/long_runs.c)
 target_link_libraries(nn-long-runs PRIVATE NNCAPI)
 

@@ -2,8 +2,6 @@
 
 import argparse
 import os
-import shutil
-import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -15,12 +13,11 @@ from ..programs import add_workload_flags, make_inputs, run_tool
 from ..workloads import network
 from . import manifest
 from .checking import execute
+from .folder import PACKAGE, writing_bundle
 from .layer_tests import LAYERS, write_test
 from .library import HostTensor, Library
 from .manifest import MODES, TESTS, WORKLOADS, Case, Manifest, library_path
 
-SIZE_LIMIT = 60 * 2**20
-PACKAGE = Path(__file__).parent.parent
 SCRIPT = '''\
 #!/usr/bin/env python3
 """Checks and times this bundle: see --help."""
@@ -58,7 +55,14 @@ def program_cases() -> list[Case]:
         return make_case(name, "classify", arguments)
 
     recurrent = [Argument((5, 12), "f64", spread=1), Argument((12, 12), "f64", spread=0.5)]
-    state = [floats(20, 7), floats(20, 7), floats(20, 7, centre=2), floats(7), floats(7), integer(3)]
+    state = [
+        floats(20, 7),
+        floats(20, 7),
+        floats(20, 7, centre=2),
+        floats(7),
+        floats(7),
+        integer(3),
+    ]
     return [
         make_case("activations", "activations", [floats(4, 1003, spread=9)]),
         make_case("not_a_number", "not_a_number", [floats(70, 45, centre=2.9, spread=3)]),
@@ -122,9 +126,6 @@ def build(folder: Path, scratch: Path, options: argparse.Namespace) -> None:
         group: answer(cases, scratch / f"lib{group}.so") for group, (_, cases) in programs.items()
     }
     manifest.save(Manifest(options.target, options.chip, options.reduced, groups), folder)
-    shutil.copytree(PACKAGE, folder / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__"))
-    (folder / "run.py").write_text(SCRIPT)
-    (folder / "run.py").chmod(0o755)
 
 
 def main() -> None:
@@ -137,21 +138,8 @@ def main() -> None:
     parser.add_argument("--floats", nargs="+", choices=["f32", "f64"], default=["f32", "f64"])
     options = parser.parse_args()
 
-    folder = options.folder
-    if folder.exists() and not all((folder / name).exists() for name in ("run.py", "tensors.zip")):
-        raise SystemExit(f"error: {folder} exists, and is not a bundle")
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        draft = Path(scratch) / "bundle"
-        draft.mkdir()
-        build(draft, Path(scratch), options)
-        size = sum(path.stat().st_size for path in draft.rglob("*"))
-        if size >= SIZE_LIMIT:
-            raise SystemExit(f"error: the bundle takes {size / 2**20:.1f} MiB, which is too much")
-        if folder.exists():
-            shutil.rmtree(folder)
-        draft.rename(folder)
-    print(f"Wrote {folder} ({size / 2**20:.1f} MiB). Copy it anywhere, and start its run.py.")
+    with writing_bundle(options.folder, SCRIPT) as (draft, scratch):
+        build(draft, scratch, options)
 
 
 if __name__ == "__main__":

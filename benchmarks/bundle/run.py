@@ -1,4 +1,4 @@
-"""Checks every result in each cuDNN mode, then times the workloads beside PyTorch.
+"""Checks every result in each cuDNN mode, and times the workloads.
 
 The exit status is 0 only if everything ran and agreed.
 """
@@ -13,20 +13,18 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..timing import median_seconds, milliseconds, table
-from ..workloads import network
 from . import machine, manifest
 from .checking import execute, find_fault
 from .library import Library, LibraryError
 from .manifest import MODES, WORKLOADS, Case, library_path
 
 R = TypeVar("R")
-PEERS = ("eager", "compiled")
 
 
 @dataclass
 class Report:
     faults: list[str] = field(default_factory=list)
-    # By workload, and then by cuDNN mode or PyTorch mode. Only right answers are timed.
+    # By workload, and then by cuDNN mode. Only right answers are timed.
     seconds: dict[tuple[str, str], float] = field(default_factory=dict)
 
     def fail(self, fault: str) -> None:
@@ -71,35 +69,17 @@ def check_library(folder: Path, group: str, mode: str, cases: list[Case], budget
     return report
 
 
-def describe_torch(device: str) -> str:
-    from ..peer import describe
-
-    return describe(device)
-
-
-def time_torch(case: Case, reduced: bool, device: str, mode: str, budget: float) -> float:
-    from ..peer import Peer
-
-    inputs, answers = [x.data for x in case.inputs], [x.values() for x in case.answers]
-    peer = Peer(network(case.name, reduced), inputs, answers, device)
-    return peer.best_seconds(mode == "compiled", budget)
-
-
 def time_table(names: list[str], seconds: dict[tuple[str, str], float]) -> str:
     rows = []
     for name in names:
-        times = {mode: seconds.get((name, mode)) for mode in (*MODES, *PEERS)}
-        ours, theirs = times["auto"], times["compiled"]
-        speedup = f"{theirs / ours:.2f}" if ours and theirs else "-"
-        rows.append([name, *(milliseconds(x) if x else "-" for x in times.values()), speedup])
-    header = [*(f"cudnn={mode}" for mode in MODES), *(f"PyTorch {mode}" for mode in PEERS)]
-    return table(["Workload", *header, "compiled / auto"], rows)
+        times = [seconds.get((name, mode)) for mode in MODES]
+        rows.append([name, *(milliseconds(x) if x else "-" for x in times)])
+    return table(["Workload", *(f"cudnn={mode}" for mode in MODES)], rows)
 
 
 def main(folder: Path) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES, help="of cuDNN")
-    parser.add_argument("--torch", nargs="*", choices=PEERS, default=PEERS, help="or none")
     parser.add_argument("--only", nargs="+", metavar="CASE", help="run just these cases")
     parser.add_argument("--seconds", type=float, default=1, help="for each timing; 0 only checks")
     options = parser.parse_args()
@@ -133,18 +113,6 @@ def main(folder: Path) -> int:
                 report.seconds |= part.seconds
 
     timed = groups.get(WORKLOADS, []) if options.seconds else []
-    torch_device = "cuda" if on_card else "cpu"
-    if (
-        timed
-        and options.torch
-        and (torch := report.isolate("PyTorch", describe_torch, torch_device))
-    ):
-        for case in timed:
-            for mode in options.torch:
-                print(f"Timing {case.name} in {torch}, {mode}", flush=True)
-                task = (case, bundle.reduced, torch_device, mode, options.seconds)
-                if seconds := report.isolate(f"{case.name}, PyTorch {mode}", time_torch, *task):
-                    report.seconds[case.name, mode] = seconds
     if timed:
         sizes = "reduced" if bundle.reduced else "full"
         print(f"\nMedian milliseconds a step, at {sizes} sizes, in f32 without TF32, on {device}:")

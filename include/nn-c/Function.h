@@ -41,11 +41,19 @@ typedef struct NnCompileOptions {
   bool recycleResults;
   /// As `nn-runner --winograd`. Only the CPU heeds it.
   bool winograd;
+  /// As `nn-runner --tf32`, `--tune` and `--remarks`. Only a GPU heeds these.
+  NnTf32Mode tf32;
+  bool tune, remarks;
+  /// The number of the GPU. `nnArrayCopyTo` reaches only the first.
+  int device;
 } NnCompileOptions;
 
 NnError *nnFunctionCompile(const NnProgram *program, const char *name,
                            const NnCompileOptions *options,
                            NnFunction **function);
+
+/// The compiler's warnings and remarks. They last as long as the function.
+const NnError *nnFunctionGetDiagnostics(const NnFunction *function);
 
 /// Accepts null. No call of the function may be running.
 void nnFunctionDestroy(NnFunction *function);
@@ -77,6 +85,13 @@ NnParameter nnFunctionGetResult(const NnFunction *function, size_t index);
 NnError *nnFunctionCall(NnFunction *function, const NnArray *arguments,
                         size_t argumentCount, NnArray *results,
                         size_t resultCount);
+
+/// The same for a function of a GPU, but a result that is not donated stays
+/// there. Its `data` must be null, and is set to that device's memory for
+/// `nnArrayFree`.
+NnError *nnFunctionCallOnDevice(NnFunction *function, const NnArray *arguments,
+                                size_t argumentCount, NnArray *results,
+                                size_t resultCount);
 
 typedef bool (*NnShouldStop)(void *userData);
 

@@ -82,6 +82,14 @@ typedef enum NnCudnnMode {
   NN_CUDNN_NEVER,
 } NnCudnnMode;
 
+/// Which products of f32 a GPU may round the factors of to TF32.
+typedef enum NnTf32Mode {
+  NN_TF32_NONE,
+  NN_TF32_CONV,
+  NN_TF32_MATMUL,
+  NN_TF32_ALL,
+} NnTf32Mode;
+
 /// As the flags of `nn-compile`. Zero or null is the default, but for the two
 /// paths.
 typedef struct NnExportOptions {
@@ -96,6 +104,8 @@ typedef struct NnExportOptions {
   const char *cpu;
   const char *chip;
   const char *linker;
+  NnTf32Mode tf32;
+  bool tune;
 } NnExportOptions;
 
 /// Writes both a shared library and its C header, or else neither.

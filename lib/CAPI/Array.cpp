@@ -37,7 +37,7 @@ Expected<DeviceMemory &> DeviceMemory::get(NnTarget place) {
   // Never destroyed: the driver may be gone by then.
   static auto &devices = *new std::map<NnTarget, DeviceMemory>;
   if (!devices.contains(place)) {
-    Expected<TargetOptions> target = getTargetOptions(place, NN_CUDNN_AUTO);
+    Expected<TargetOptions> target = getTargetOptions(place);
     if (!target)
       return target.takeError();
     Expected<Machine> machine = Machine::open(target->kind);
@@ -65,19 +65,33 @@ Expected<void *> capi::allocateOnHost(int64_t bytes) {
                    describeShortage(bytes));
 }
 
-static Expected<void *> upload(const NnArray &source, NnTarget place) {
-  auto turn = lock(Resource::Devices);
+Expected<void *> capi::allocateIn(NnTarget place, int64_t bytes) {
+  if (place == NN_TARGET_CPU)
+    return allocateOnHost(bytes);
   Expected<DeviceMemory &> memory = DeviceMemory::get(place);
   if (!memory)
     return memory.takeError();
-  Accelerator &device = *memory->machine.getAccelerator();
   Buffer buffer;
-  if (Error error = device.allocate(getByteSize(source.type)).moveInto(buffer))
+  if (Error error =
+          memory->machine.getAccelerator()->allocate(bytes).moveInto(buffer))
     return error;
   void *data = buffer.data();
-  if (Error error = device.upload(data, source.data, buffer.size()))
-    return error;
   memory->arrays[data] = std::move(buffer);
+  return data;
+}
+
+static Expected<void *> upload(const NnArray &source, NnTarget place) {
+  auto turn = lock(Resource::Devices);
+  int64_t bytes = getByteSize(source.type);
+  Expected<void *> data = allocateIn(place, bytes);
+  if (!data)
+    return data;
+  Machine &machine = llvm::cantFail(DeviceMemory::get(place)).machine;
+  if (Error error =
+          machine.getAccelerator()->upload(*data, source.data, bytes)) {
+    nnArrayFree(*data, place);
+    return error;
+  }
   return data;
 }
 

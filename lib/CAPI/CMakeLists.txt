@@ -1,4 +1,5 @@
 nn_add_library(NNCAPI
+  Arguments.cpp
   Array.cpp
   Call.cpp
   Compiler.cpp
@@ -9,6 +10,7 @@ nn_add_library(NNCAPI
   PeriodicCheck.cpp
   Program.cpp
   Recycling.cpp
+  Stream.cpp
   TypeInference.cpp
   Workers.cpp
 

@@ -1,5 +1,6 @@
 //===- Call.cpp - Calling a function on the application's arrays ----------===//
 
+#include "Arguments.h"
 #include "Array.h"
 #include "Conversions.h"
 #include "Error.h"
@@ -19,107 +20,15 @@ using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::capi;
 using llvm::Error;
-using llvm::Expected;
-
-//===----------------------------------------------------------------------===//
-// Before the call
-//===----------------------------------------------------------------------===//
-
-static bool fits(const NnArrayType &given, const NnArrayType &wanted) {
-  if (given.kind != wanted.kind || given.elementBytes != wanted.elementBytes ||
-      given.rank != wanted.rank)
-    return false;
-  for (int axis = 0; axis < given.rank; ++axis)
-    if (wanted.shape[axis] != NN_DYNAMIC &&
-        wanted.shape[axis] != given.shape[axis])
-      return false;
-  return getByteSize(given) >= 0;
-}
-
-static Error checkArgument(const NnFunction &function, const NnArray &array,
-                           size_t position) {
-  const Parameter &parameter = function.signature.arguments[position];
-  auto refuse = [&](const Twine &reason) {
-    return makeError("the array for {0} {1}", parameter.description,
-                     reason.str());
-  };
-  if (!fits(array.type, function.argumentTypes[position])) {
-    Expected<TensorSpec> spec = getSpec(array.type);
-    if (!spec)
-      return refuse(toString(spec.takeError()));
-    return refuse("is " + spec->str() + ", but must be " +
-                  parameter.spec.str());
-  }
-  if (array.place != NN_TARGET_CPU && array.place != function.target)
-    return refuse("is on a device that the function was not compiled for");
-  if (!array.data && getByteSize(array.type) > 0)
-    return refuse("has no data");
-  if (reinterpret_cast<uintptr_t>(array.data) & (array.type.elementBytes - 1))
-    return refuse("is not aligned to its elements");
-  return Error::success();
-}
-
-static Error checkArrays(const NnFunction &function,
-                         ArrayRef<NnArray> arguments, size_t resultCount) {
-  const Signature &signature = function.signature;
-  if (arguments.size() != signature.arguments.size())
-    return makeError("@{0} takes {1}, but was given {2}", signature.name,
-                     countOf(signature.arguments.size(), "argument"),
-                     arguments.size());
-  if (resultCount != signature.results.size())
-    return makeError("@{0} returns {1}, but there is room for {2}",
-                     signature.name,
-                     countOf(signature.results.size(), "result"), resultCount);
-  for (size_t position = 0; position < arguments.size(); ++position)
-    if (Error error = checkArgument(function, arguments[position], position))
-      return error;
-  return Error::success();
-}
-
-static Error checkOverlaps(const NnFunction &function,
-                           ArrayRef<NnArray> arguments) {
-  struct Range {
-    uintptr_t begin, end;
-    size_t position;
-  };
-  if (!llvm::is_contained(function.isDonated, true))
-    return Error::success();
-  SmallVector<Range, 32> ranges;
-  for (size_t position = 0; position < arguments.size(); ++position) {
-    auto begin = reinterpret_cast<uintptr_t>(arguments[position].data);
-    if (int64_t bytes = getByteSize(arguments[position].type))
-      ranges.push_back({begin, begin + bytes, position});
-  }
-  std::ranges::sort(ranges, {}, &Range::begin);
-
-  // Of the ranges so far, those that reach furthest.
-  Range any{}, donated{};
-  for (const Range &range : ranges) {
-    bool isDonated = function.isDonated[range.position];
-    if (const Range &other = isDonated ? any : donated; range.begin < other.end)
-      return makeError(
-          "{0} shares memory with {1}, and one is donated",
-          function.signature.arguments[other.position].description,
-          function.signature.arguments[range.position].description);
-    if (range.end > any.end)
-      any = range;
-    if (isDonated)
-      donated = range;
-  }
-  return Error::success();
-}
-
-//===----------------------------------------------------------------------===//
-// The call
-//===----------------------------------------------------------------------===//
 
 namespace {
 class Invocation {
 public:
   Invocation(NnFunction &function, ArrayRef<NnArray> arguments,
-             MutableArrayRef<NnArray> results)
+             MutableArrayRef<NnArray> results,
+             NnTarget resultPlace = NN_TARGET_CPU)
       : function(function), device(function.machine.getAccelerator()),
-        arguments(arguments), results(results) {
+        arguments(arguments), results(results), resultPlace(resultPlace) {
     views.resize_for_overwrite(arguments.size() + results.size());
   }
 
@@ -137,6 +46,7 @@ private:
   Accelerator *device;
   ArrayRef<NnArray> arguments;
   MutableArrayRef<NnArray> results;
+  NnTarget resultPlace;
   /// The arguments and then the results, as the compiled code sees them.
   SmallVector<NnTensor, 16> views;
   SmallVector<NnArray *> allocated;
@@ -159,10 +69,7 @@ Error Invocation::stage(size_t slot, int64_t bytes) {
 
 Error Invocation::placeArgument(size_t position) {
   const NnArray &array = arguments[position];
-  NnTensor &view = views[position];
-  view.data = array.data;
-  view.capacity = getByteSize(array.type);
-  std::copy_n(array.type.shape, array.type.rank, view.extents);
+  NnTensor &view = views[position] = viewOf(array);
   if (array.place == function.target)
     return Error::success();
   if (Error error = stage(position, view.capacity))
@@ -172,9 +79,10 @@ Error Invocation::placeArgument(size_t position) {
 
 Error Invocation::allocate(NnArray &result) {
   int64_t bytes = getByteSize(result.type);
-  result.data = function.recyclesResults ? allocateRecyclable(bytes) : nullptr;
+  bool recycles = function.recyclesResults && resultPlace == NN_TARGET_CPU;
+  result.data = recycles ? allocateRecyclable(bytes) : nullptr;
   if (!result.data)
-    if (Error error = allocateOnHost(bytes).moveInto(result.data))
+    if (Error error = allocateIn(resultPlace, bytes).moveInto(result.data))
       return error;
   allocated.push_back(&result);
   return Error::success();
@@ -189,7 +97,7 @@ Error Invocation::placeResult(size_t position) {
     view = views[*donor];
     return Error::success();
   }
-  array.place = NN_TARGET_CPU;
+  array.place = resultPlace;
   array.type = function.resultTypes[position];
   view.data = nullptr;
   view.capacity = 0;
@@ -204,6 +112,9 @@ Error Invocation::placeResult(size_t position) {
   if (!array.data)
     if (Error error = allocate(array))
       return error;
+  view.data = array.data;
+  if (resultPlace != NN_TARGET_CPU)
+    return Error::success();
   std::optional<MemoryClaim> claim =
       MemoryClaim::make(array.data, view.capacity);
   if (!claim)
@@ -211,7 +122,6 @@ Error Invocation::placeResult(size_t position) {
                      function.signature.results[position].description,
                      describeShortage(view.capacity));
   claims.push_back(std::move(*claim));
-  view.data = array.data;
   return device ? stage(slot, view.capacity) : Error::success();
 }
 
@@ -227,6 +137,8 @@ Error Invocation::fetchResult(size_t position) {
   if (array.data == view.data)
     return Error::success();
   int64_t bytes = getByteSize(array.type);
+  if (array.place != NN_TARGET_CPU)
+    return device->copy(array.data, view.data, bytes);
   if (device)
     return device->download(array.data, view.data, bytes);
   if (bytes > 0)
@@ -263,7 +175,7 @@ NnError *Invocation::run(NnContext *context, Interruption *interruption) {
   claims.clear();
   if (error)
     for (NnArray *result : allocated)
-      nnArrayFree(std::exchange(result->data, nullptr), NN_TARGET_CPU);
+      nnArrayFree(std::exchange(result->data, nullptr), resultPlace);
   return error;
 }
 
@@ -274,15 +186,27 @@ NnError *nnFunctionCall(NnFunction *function, const NnArray *arguments,
                              resultCount, nullptr, nullptr);
 }
 
+NnError *nnFunctionCallOnDevice(NnFunction *function, const NnArray *arguments,
+                                size_t argumentCount, NnArray *results,
+                                size_t resultCount) {
+  ArrayRef given(arguments, argumentCount);
+  if (function->target == NN_TARGET_CPU || function->device != 0)
+    return NnError::from(NN_ERROR_OPTION,
+                         makeError("results can stay only on the first GPU"));
+  if (NnError *error = checkArguments(*function, given, resultCount))
+    return error;
+  auto turn = lock(Resource::Devices);
+  return Invocation(*function, given, {results, resultCount}, function->target)
+      .run(function->machine.getContext());
+}
+
 NnError *nnFunctionCallUntil(NnFunction *function, const NnArray *arguments,
                              size_t argumentCount, NnArray *results,
                              size_t resultCount, NnShouldStop shouldStop,
                              void *userData) {
   ArrayRef given(arguments, argumentCount);
-  if (Error error = checkArrays(*function, given, resultCount))
-    return NnError::from(NN_ERROR_ARGUMENT, std::move(error));
-  if (Error error = checkOverlaps(*function, given))
-    return NnError::from(NN_ERROR_OVERLAP, std::move(error));
+  if (NnError *error = checkArguments(*function, given, resultCount))
+    return error;
 
   Invocation invocation(*function, given, {results, resultCount});
   if (function->target != NN_TARGET_CPU) {

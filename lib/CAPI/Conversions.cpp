@@ -13,14 +13,16 @@ using namespace mlir::nn;
 using llvm::Expected;
 
 static_assert(NN_DYNAMIC == ShapedType::kDynamic);
+static_assert(NN_TF32_CONV == int(Tf32Mode::Conv) &&
+              NN_TF32_ALL == int(Tf32Mode::All));
 static_assert(NN_ELEMENT_BOOL == int{ElementType::Bool} &&
               NN_ELEMENT_SIGNED == int{ElementType::Signed} &&
               NN_ELEMENT_UNSIGNED == int{ElementType::Unsigned} &&
               NN_ELEMENT_FLOAT == int{ElementType::Float} &&
               NN_ELEMENT_BFLOAT == int{ElementType::BFloat});
 
-Expected<TargetOptions> capi::getTargetOptions(NnTarget target,
-                                               NnCudnnMode cudnn) {
+Expected<TargetOptions>
+capi::getTargetOptions(NnTarget target, NnCudnnMode cudnn, NnTf32Mode tf32) {
   static constexpr Target targets[] = {Target::Cpu, Target::Cuda,
                                        Target::CudaSim};
   static constexpr CudnnMode modes[] = {CudnnMode::Auto, CudnnMode::Always,
@@ -29,7 +31,10 @@ Expected<TargetOptions> capi::getTargetOptions(NnTarget target,
     return makeError("{0} is not a target", static_cast<int>(target));
   if (static_cast<size_t>(cudnn) >= std::size(modes))
     return makeError("{0} is not a cuDNN mode", static_cast<int>(cudnn));
+  if (static_cast<unsigned>(tf32) > NN_TF32_ALL)
+    return makeError("{0} is not a TF32 mode", static_cast<int>(tf32));
   TargetOptions options;
+  options.tf32 = static_cast<Tf32Mode>(tf32);
   options.kind = targets[target];
   options.cudnn = modes[cudnn];
   return options;

@@ -11,8 +11,9 @@
 
 namespace mlir::nn::capi {
 
-llvm::Expected<TargetOptions> getTargetOptions(NnTarget target,
-                                               NnCudnnMode cudnn);
+llvm::Expected<TargetOptions>
+getTargetOptions(NnTarget target, NnCudnnMode cudnn = NN_CUDNN_AUTO,
+                 NnTf32Mode tf32 = NN_TF32_NONE);
 
 NnArrayType getArrayType(const TensorSpec &spec);
 

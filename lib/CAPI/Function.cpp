@@ -102,7 +102,8 @@ static void nameDonations(func::FuncOp op, const NnFunction &function) {
 
 static Error openDevice(NnFunction &function, TargetOptions &target) {
   auto turn = lock(Resource::Devices);
-  if (Error error = Machine::open(target.kind).moveInto(function.machine))
+  if (Error error = Machine::open(target.kind, function.device)
+                        .moveInto(function.machine))
     return error;
   target.chip = function.machine.getAccelerator()->getChip();
   return Error::success();
@@ -111,14 +112,17 @@ static Error openDevice(NnFunction &function, TargetOptions &target) {
 static NnError *compile(NnFunction &function, const NnProgram &program,
                         StringRef name, const NnCompileOptions &given) {
   CompileOptions options;
-  if (Error error =
-          getTargetOptions(given.target, given.cudnn).moveInto(options.target))
+  if (Error error = getTargetOptions(given.target, given.cudnn, given.tf32)
+                        .moveInto(options.target))
     return NnError::from(NN_ERROR_OPTION, std::move(error));
   if (NnError *error = checkThreadCount(given.threads))
     return error;
   options.target.checkNan = given.checkNan;
   options.target.winograd = given.winograd;
+  options.target.tune = given.tune;
+  options.target.remarks = given.remarks;
   function.target = given.target;
+  function.device = given.device;
   function.threads = given.threads;
   function.recyclesResults = given.recycleResults;
   if (given.target != NN_TARGET_CPU)
@@ -147,6 +151,11 @@ static NnError *compile(NnFunction &function, const NnProgram &program,
         return error;
       }
     nameDonations(module.lookupSymbol<func::FuncOp>(name), function);
+    ScopedDiagnosticHandler listener(module.getContext(),
+                                     [&](Diagnostic &said) {
+                                       function.diagnostics.add(said);
+                                       return failure();
+                                     });
     TimingScope timing;
     if (Error error =
             Executable::compile(module, &function.signature, options, timing)
@@ -173,6 +182,10 @@ NnError *nnFunctionCompile(const NnProgram *program, const char *name,
   return error;
 }
 
+const NnError *nnFunctionGetDiagnostics(const NnFunction *function) {
+  return &function->diagnostics;
+}
+
 void nnFunctionSetParallelFor(NnFunction *function, NnParallelFor parallelFor,
                               void *userData) {
   function->parallelFor = parallelFor;
@@ -184,6 +197,9 @@ void nnFunctionDestroy(NnFunction *function) {
     releaseRecycled();
   if (function && function->target != NN_TARGET_CPU) {
     auto turn = lock(Resource::Devices);
+    for (const std::weak_ptr<Machine> &stream : function->streams)
+      if (std::shared_ptr<Machine> machine = stream.lock())
+        machine->getAccelerator()->forgetProgram(function);
     delete function;
   } else if (function) {
     delete function;

@@ -5,11 +5,14 @@
 
 #include "nn-c/Function.h"
 
+#include "Error.h"
 #include "nn/Execution/Executable.h"
 #include "nn/Execution/Machine.h"
 #include "nn/Execution/Signature.h"
 
+#include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 struct NnFunction {
@@ -20,12 +23,13 @@ struct NnFunction {
   std::vector<bool> isDonated;
 
   NnTarget target = NN_TARGET_CPU;
-  int threads = 0;
+  int device = 0, threads = 0;
   NnParallelFor parallelFor = nullptr;
   void *parallelForData = nullptr;
   bool recyclesResults = false;
   mlir::nn::Executable executable;
   NnEntry entry = nullptr;
+  NnError diagnostics{NN_ERROR_COMPILE};
 
   /// A device's context knows the kernels by their addresses, so it is the
   /// function's own and ends before them. Guarded by `Resource::Devices`.
@@ -33,6 +37,8 @@ struct NnFunction {
   /// The device's copies of the arguments and then of the results. They keep
   /// their addresses, so that a call can be replayed as a graph.
   std::vector<mlir::nn::Buffer> staging;
+  /// The contexts of the streams that have loaded it, guarded likewise.
+  std::set<std::weak_ptr<mlir::nn::Machine>, std::owner_less<>> streams;
 };
 
 #endif // NN_LIB_CAPI_FUNCTION_H

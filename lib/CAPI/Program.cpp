@@ -130,9 +130,10 @@ static Error readOptions(const NnExportOptions &given,
   options.runtimeDirectory = given.runtimeDirectory;
   options.linker = StringRef(given.linker);
   TargetOptions &target = options.compile.target;
-  if (Error error =
-          getTargetOptions(given.target, given.cudnn).moveInto(target))
+  if (Error error = getTargetOptions(given.target, given.cudnn, given.tf32)
+                        .moveInto(target))
     return error;
+  target.tune = given.tune;
   prepareForLibrary(target, given.cpu, given.chip);
   return Error::success();
 }

@@ -20,6 +20,7 @@ nn_add_library(NNExecution
   RandomTensors.cpp
   Signature.cpp
   Target.cpp
+  TargetFlags.cpp
   Runner/Binding.cpp
   Runner/Calls.cpp
   Runner/CounterReport.cpp

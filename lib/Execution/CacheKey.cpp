@@ -4,8 +4,11 @@
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Pass/PassManager.h"
+#include "nn/Codegen/GPU/Passes.h"
+#include "nn/Runtime/CudaLibraries/Advice.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/HashBuilder.h"
 #include "llvm/TargetParser/Host.h"
 
@@ -92,12 +95,20 @@ static void addOptions(Hash &hash, const TargetOptions &target) {
   hash.add(text, target.cpu);
 }
 
+/// A GPU's code also depends on the toolkit, and on what the libraries take.
+static void addNvidiaFiles(Hash &hash, const TargetOptions &target) {
+  for (const std::string &path :
+       {findLibdevice(), findToolkit() + "/bin/ptxas"})
+    if (llvm::sys::fs::file_status file; !llvm::sys::fs::status(path, file))
+      hash.add(path, file.getSize(),
+               llvm::sys::toTimeT(file.getLastModificationTime()));
+  if (target.cudnn != CudnnMode::Never)
+    hash.add(cuda::describeLibraries(target.chip));
+}
+
 std::optional<std::string>
 nn::getCacheKey(ModuleOp module, ArrayRef<const Signature *> functions,
                 const TargetOptions &target) {
-  // A GPU's code also depends on the toolkit, and on what cuDNN will take.
-  if (target.kind != Target::Cpu)
-    return std::nullopt;
   Hash hash;
   std::string bytecode;
   llvm::raw_string_ostream os(bytecode);
@@ -106,6 +117,8 @@ nn::getCacheKey(ModuleOp module, ArrayRef<const Signature *> functions,
   hash.add(bytecode);
   addProcessor(hash);
   addOptions(hash, target);
+  if (target.kind != Target::Cpu)
+    addNvidiaFiles(hash, target);
   for (const Signature *function : functions)
     hash.add(function->name);
   return llvm::toHex(hash.getHasher().final(), /*LowerCase=*/true);

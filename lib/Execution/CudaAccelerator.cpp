@@ -5,10 +5,11 @@
 #include "nn/Execution/Machine.h"
 #include "nn/Runtime/Cuda/Abi.h"
 #include "nn/Runtime/Cuda/Context.h"
+#include "nn/Runtime/Cuda/Device.h"
 #include "nn/Runtime/CudaLibraries/Abi.h"
 #include "nn/Runtime/CudaSim/Abi.h"
-#include "nn/Runtime/CudaSim/Context.h"
 #include "nn/Runtime/CudaSim/Counters.h"
+#include "nn/Runtime/CudaSim/Driver.h"
 
 using namespace mlir;
 using namespace mlir::nn;
@@ -52,6 +53,30 @@ public:
     return check(context, nnCudaDownload(context, destination, source, bytes));
   }
 
+  Error copy(void *destination, const void *source, int64_t bytes) override {
+    return check(context, nnCudaCopy(context, destination, source, bytes));
+  }
+
+  Error setStream(void *stream, const NnCudaAllocator *allocator) override {
+    NnStatus status = nnCudaSetStream(context, stream);
+    if (status == NN_OK && allocator)
+      status = nnCudaSetAllocator(context, *allocator);
+    return check(context, status);
+  }
+
+  NnStatus awaitChecks() override { return nnCudaAwaitChecks(context); }
+
+  Error synchronize() override { return download(nullptr, nullptr, 0); }
+
+  void beginProgram(const void *program) override {
+    cuda::beginProgram(context, program);
+  }
+
+  // It fails only on a broken device, which the next use reports.
+  void forgetProgram(const void *program) override {
+    cuda::forgetProgram(context, program);
+  }
+
   void setCountingMode(sim::Mode mode) override { sim::setMode(mode); }
 
   std::optional<sim::Counters> takeCounters() override {
@@ -64,10 +89,12 @@ private:
 };
 } // namespace
 
-Expected<std::unique_ptr<Accelerator>> Accelerator::open(NnContext *context,
-                                                         bool isSimulated) {
-  if (Error error = check(context, isSimulated ? nnContextUseCudaSim(context)
-                                               : nnContextUseCuda(context, 0)))
+Expected<std::unique_ptr<Accelerator>>
+Accelerator::open(NnContext *context, bool isSimulated, int ordinal) {
+  if (Error error = check(
+          context, isSimulated
+                       ? cuda::useDevice(context, sim::getDriver(), ordinal)
+                       : nnContextUseCuda(context, ordinal)))
     return error;
   return std::make_unique<CudaAccelerator>(context, isSimulated);
 }
@@ -86,6 +113,7 @@ llvm::StringMap<void *> nn::getAcceleratorFunctions() {
   add("nnRtCudaLoad", nnRtCudaLoad);
   add("nnRtCudaStore", nnRtCudaStore);
 #if NN_HAS_CUDA_LIBRARIES
+  add("nnRtCudaAcceptsCall", nnRtCudaAcceptsCall);
   add("nnRtCudaCallLibrary", nnRtCudaCallLibrary);
 #endif
   add("nnRtSimMarkResult", nnRtSimMarkResult);

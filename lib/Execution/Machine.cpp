@@ -6,14 +6,15 @@
 
 using namespace mlir::nn;
 
-llvm::Expected<Machine> Machine::open(Target target) {
+llvm::Expected<Machine> Machine::open(Target target, int ordinal) {
   Machine machine;
   machine.context.reset(nnContextCreate());
   if (!machine.context)
     return makeError("out of memory");
   if (target != Target::Cpu)
     if (llvm::Error error =
-            Accelerator::open(machine.getContext(), target == Target::CudaSim)
+            Accelerator::open(machine.getContext(), target == Target::CudaSim,
+                              ordinal)
                 .moveInto(machine.accelerator))
       return error;
   return machine;

@@ -7,7 +7,7 @@ using namespace mlir;
 using namespace mlir::nn;
 
 llvm::Expected<std::unique_ptr<Accelerator>> Accelerator::open(NnContext *,
-                                                               bool) {
+                                                               bool, int) {
   return makeError("this build runs programs only on the CPU: it was "
                    "configured without the CUDA toolkit");
 }

@@ -7,6 +7,7 @@
 
 #include "nn/Execution/ProgramCache.h"
 
+#include "nn/Runtime/CacheDirectory.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
@@ -48,26 +49,15 @@ static bool isPrivate(const fs::file_status &status) {
 }
 
 std::optional<ProgramCache> ProgramCache::open() {
-  if (StringRef off = getVariable("NN_NO_CACHE"); !off.empty() && off != "0")
+  SmallString<128> directory(getCacheDirectory().native());
+  if (directory.empty())
     return std::nullopt;
   uint32_t megabytes = defaultMegabytes;
   if (StringRef limit = getVariable("NN_CACHE_MEGABYTES");
       !limit.empty() && limit.getAsInteger(10, megabytes))
     return goWithout("NN_CACHE_MEGABYTES=" + limit + " is not a whole number");
 
-  SmallString<128> directory(getVariable("NN_CACHE_DIR"));
-  bool isChosen = !directory.empty();
-  if (!isChosen) {
-    // The XDG specification has a relative or empty path ignored.
-    directory = getVariable("XDG_CACHE_HOME");
-    if (!llvm::sys::path::is_absolute(directory)) {
-      if (!llvm::sys::path::home_directory(directory) ||
-          !llvm::sys::path::is_absolute(directory))
-        return std::nullopt;
-      llvm::sys::path::append(directory, ".cache");
-    }
-    llvm::sys::path::append(directory, "nn-mlir");
-  }
+  bool isChosen = !getVariable("NN_CACHE_DIR").empty();
   fs::file_status status;
   std::error_code code =
       fs::create_directories(directory, /*IgnoreExisting=*/true, fs::owner_all);

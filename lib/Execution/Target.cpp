@@ -2,34 +2,10 @@
 
 #include "nn/Execution/Target.h"
 
-#include "nn/Execution/Errors.h"
 #include "nn/Pipelines/Pipelines.h"
 
 using namespace mlir;
 using namespace mlir::nn;
-
-llvm::Expected<TargetOptions>
-TargetOptions::parse(StringRef target, StringRef cudnn, bool atomics) {
-  TargetOptions options;
-  if (target == "cuda")
-    options.kind = Target::Cuda;
-  else if (target == "cuda-sim")
-    options.kind = Target::CudaSim;
-  else if (target != "cpu")
-    return makeError("--target={0} is not cpu, cuda or cuda-sim", target);
-
-  if (options.kind == Target::Cpu && (atomics || !cudnn.empty()))
-    return makeError("{0} needs --target=cuda or --target=cuda-sim",
-                     atomics ? "--atomics" : "--cudnn");
-  if (cudnn == "always")
-    options.cudnn = CudnnMode::Always;
-  else if (cudnn == "never")
-    options.cudnn = CudnnMode::Never;
-  else if (!cudnn.empty() && cudnn != "auto")
-    return makeError("--cudnn={0} is not auto, always or never", cudnn);
-  options.atomics = atomics;
-  return options;
-}
 
 StringRef TargetOptions::getName() const {
   if (kind == Target::Cpu)
@@ -53,6 +29,9 @@ void TargetOptions::buildPipeline(OpPassManager &pm) const {
   options.cudnn = cudnn;
   options.remarks = remarks;
   options.atomics = atomics;
+  options.portable = portable;
+  options.tf32 = tf32;
+  options.tune = tune;
   options.format = kind == Target::CudaSim ? DeviceFormat::Simulated
                    : assembles             ? DeviceFormat::Cubin
                                            : DeviceFormat::Ptx;

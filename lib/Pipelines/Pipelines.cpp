@@ -83,18 +83,26 @@ static void addLinalgStage(OpPassManager &pm,
 }
 
 /// Leaves each entry function launching kernels on buffers.
-static void addKernelStage(OpPassManager &pm, bool rematerialize) {
+static void addKernelStage(OpPassManager &pm, bool isForGpu,
+                           bool usesAtomics = false) {
   OpPassManager &entries = pm.nest<func::FuncOp>();
   entries.addPass(createNormalizeLinalgPass());
   entries.addPass(createCSEPass());
   entries.addPass(createFuseProducersPass());
+  if (isForGpu) {
+    entries.addPass(createFuseLibraryEpiloguesPass());
+    entries.addPass(createPlanScattersPass({usesAtomics}));
+    entries.addPass(createCSEPass());
+  }
   entries.addPass(createMergeSiblingsPass());
   entries.addPass(createCSEPass());
   entries.addPass(createEraseBarriersPass());
-  if (rematerialize)
+  if (!isForGpu)
     entries.addPass(createRematerializePass());
   entries.addPass(createWidenContractionsPass());
   entries.addPass(createDecomposePadsPass());
+  if (isForGpu)
+    entries.addPass(createGroupRowsPass());
   entries.addPass(createGroupKernelsPass());
   pm.addPass(createOutlineKernelsPass());
   pm.addPass(createBufferizePass());
@@ -120,7 +128,7 @@ void nn::buildLowerToCpuPipeline(OpPassManager &pm,
   addDerivativeStage(pm, options.checkNan);
   addPrimitiveStage(pm, options.checkNan, {});
   addLinalgStage(pm, {.alignShifts = true});
-  addKernelStage(pm, /*rematerialize=*/true);
+  addKernelStage(pm, /*isForGpu=*/false);
   if (options.profile)
     pm.addPass(createProfileKernelsPass());
   pm.addPass(createScheduleCpuKernelsPass({options.cpu, options.winograd}));
@@ -144,17 +152,18 @@ void nn::buildLowerToNvvmPipeline(OpPassManager &pm,
                                   const NvvmPipelineOptions &options) {
   addDerivativeStage(pm, options.checkNan);
   pm.addPass(createSelectLibrarySamplersPass(
-      {options.cudnn, options.chip, options.remarks}));
+      {options.cudnn, options.chip, options.remarks, options.portable}));
   addPrimitiveStage(pm, options.checkNan, {.spareShifts = true});
   pm.addPass(createSelectLibraryContractionsPass(
-      {options.cudnn, options.chip, options.remarks}));
+      {options.cudnn, options.chip, options.remarks, options.portable,
+       options.tf32, options.tune}));
   // Takes the transposes of filters out of loops.
   pm.addPass(createSimplifyPass());
   addLinalgStage(pm, {});
   pm.addNestedPass<func::FuncOp>(createKeepScalarsOnDevicePass());
-  addKernelStage(pm, /*rematerialize=*/false);
+  addKernelStage(pm, /*isForGpu=*/true, options.atomics);
   pm.addPass(createScheduleGpuKernelsPass({options.atomics}));
-  pm.addNestedPass<func::FuncOp>(createPlanMemoryPass());
+  pm.addNestedPass<func::FuncOp>(createPlanMemoryPass({.gpu = true}));
   addScalarStage(pm);
   pm.addPass(createLowerCudaHostPass());
   if (options.format == DeviceFormat::Simulated)

@@ -3,8 +3,10 @@ add_library(NNRuntime STATIC
   AvailableMemory.cpp
   BFloat16.cpp
   Buffer.cpp
+  CacheDirectory.cpp
   CallMemory.cpp
   Context.cpp
+  Installed.cpp
   MemoryClaim.cpp
   ThreadPool.cpp
 )

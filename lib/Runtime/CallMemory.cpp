@@ -20,6 +20,23 @@ void CallMemory::keep(Pool &pool, Buffer block) {
     pool.emplace(block.size(), std::move(block));
 }
 
+void CallMemory::setProgram(const void *next) {
+  if (next == program)
+    return;
+  for (auto &[data, loan] : loans)
+    keep(released, std::move(loan.block));
+  loans.clear();
+  inherited.clear();
+  parked[program] = std::exchange(released, std::exchange(parked[next], {}));
+  program = next;
+}
+
+void CallMemory::forget(const void *ended) {
+  if (ended == program)
+    setProgram(nullptr);
+  parked.erase(ended);
+}
+
 void *CallMemory::beginCall(int64_t arenaBytes) {
   inherited = std::exchange(released, {});
   for (auto &[data, loan] : loans)
@@ -46,6 +63,7 @@ Buffer CallMemory::findBlock(int64_t bytes) {
     return block;
   released.clear();
   inherited.clear();
+  parked.clear();
   return allocate(bytes);
 }
 

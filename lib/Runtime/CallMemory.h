@@ -24,6 +24,11 @@ public:
   /// Frees everything, and takes memory from `allocator` instead of the host.
   void setAllocator(Allocator allocator);
 
+  /// Gives the calls of each program a pool of their own, so that programs
+  /// which take turns do not free each other's blocks. They share the arena.
+  void setProgram(const void *next);
+  void forget(const void *ended);
+
   /// Takes back every block and returns the arena.
   void *beginCall(int64_t arenaBytes);
 
@@ -53,6 +58,8 @@ private:
   /// What this call has released, and what the call before it left. A block
   /// that a whole call ignores is freed, so changing shapes do not pile up.
   Pool released, inherited;
+  const void *program = nullptr;
+  std::unordered_map<const void *, Pool> parked;
   int64_t liveBytes = 0;
   int64_t peakBytes = 0;
 };

@@ -141,7 +141,7 @@ static NnArray copyTo(const NnArray &source, NnTarget place) {
   return copy;
 }
 
-static Element findElement(nb::handle dtype) {
+Element Element::of(nb::handle dtype) {
   int bytes = nb::cast<int>(dtype.attr("itemsize"));
   auto name = nb::cast<nb::str>(dtype.attr("name"));
   for (NnElementKind kind :
@@ -153,7 +153,7 @@ static Element findElement(nb::handle dtype) {
 }
 
 static nb::object upload(nb::handle value, NnTarget target) {
-  Element element = findElement(value.attr("dtype"));
+  Element element = Element::of(value.attr("dtype"));
   NnArray view;
   if (!viewNumpyArray(value, element, Access::Read, view))
     throw nb::type_error("needs a contiguous array of at most 16 axes");
@@ -175,25 +175,31 @@ static nb::object download(const DeviceArray &self, nb::handle dtype,
 }
 
 void nn::python::bindArrays(nb::module_ &module) {
-  nb::class_<DeviceArray>(module, "DeviceArray",
-                          "An array in a GPU's memory. `to_device` makes one, "
-                          "and `numpy.asarray` reads it.")
-      .def_prop_ro(
-          "shape",
-          [](const DeviceArray &self) { return getShape(self.array.type); })
-      .def_prop_ro("ndim",
-                   [](const DeviceArray &self) { return self.array.type.rank; })
-      .def_prop_ro("dtype",
-                   [](const DeviceArray &self) { return self.element.dtype; })
-      .def_prop_ro("target",
-                   [](const DeviceArray &self) {
-                     return getTargetName(self.array.place);
-                   })
-      .def("__array__", download, "dtype"_a = nb::none(), "copy"_a = nb::none())
-      .def("__repr__", [](nb::handle_t<DeviceArray> self) {
-        return nb::str("DeviceArray(shape={0.shape}, dtype={0.dtype}, "
-                       "target={0.target!r})")
-            .format(self);
-      });
+  auto arrays =
+      nb::class_<DeviceArray>(
+          module, "DeviceArray",
+          "An array in a GPU's memory. `to_device` makes one, "
+          "and `numpy.asarray` reads it.")
+          .def_prop_ro(
+              "shape",
+              [](const DeviceArray &self) { return getShape(self.array.type); })
+          .def_prop_ro(
+              "ndim",
+              [](const DeviceArray &self) { return self.array.type.rank; })
+          .def_prop_ro(
+              "dtype",
+              [](const DeviceArray &self) { return self.element.dtype; })
+          .def_prop_ro("target",
+                       [](const DeviceArray &self) {
+                         return getTargetName(self.array.place);
+                       })
+          .def("__array__", download, "dtype"_a = nb::none(),
+               "copy"_a = nb::none())
+          .def("__repr__", [](nb::handle_t<DeviceArray> self) {
+            return nb::str("DeviceArray(shape={0.shape}, dtype={0.dtype}, "
+                           "target={0.target!r})")
+                .format(self);
+          });
+  bindDlpack(module, arrays);
   module.def("copy_to", upload, "array"_a, "target"_a);
 }

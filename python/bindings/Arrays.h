@@ -15,6 +15,7 @@ const char *getTargetName(NnTarget target);
 /// A NumPy dtype, and what the C API calls it.
 struct Element {
   static Element of(NnElementKind kind, int bytes);
+  static Element of(nb::handle dtype);
 
   PyArray_Descr *getDescriptor() const {
     return reinterpret_cast<PyArray_Descr *>(dtype.ptr());
@@ -53,14 +54,22 @@ struct DeviceArray {
     return nb::try_cast(value, array, /*convert=*/false) ? array : nullptr;
   }
 
-  DeviceArray(const NnArray &array, Element element)
-      : array(array), element(std::move(element)) {}
+  DeviceArray(const NnArray &array, Element element, nb::object owner = {})
+      : array(array), element(std::move(element)), owner(std::move(owner)) {}
   DeviceArray(const DeviceArray &) = delete;
-  ~DeviceArray() { nnArrayFree(array.data, array.place); }
+  ~DeviceArray() {
+    if (!owner)
+      nnArrayFree(array.data, array.place);
+  }
 
   NnArray array;
   Element element;
+  /// What keeps the memory alive, unless that is this array's own.
+  nb::object owner;
 };
+
+/// Adds DLPack's protocol, and a way to view what other libraries export.
+void bindDlpack(nb::module_ &module, nb::class_<DeviceArray> &arrays);
 
 } // namespace nn::python
 

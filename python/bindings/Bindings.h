@@ -25,6 +25,7 @@ void bindArrays(nb::module_ &module);
 void bindFunction(nb::module_ &module);
 void bindOpenMp(nb::module_ &module);
 void bindProgram(nb::module_ &module);
+void bindStream(nb::module_ &module);
 void bindTypeKey(nb::module_ &module);
 
 /// Raises the exception for `error`, unless that is null.
@@ -49,6 +50,12 @@ auto withoutGil(Action action) {
 /// Takes over a function, and returns its Python object.
 nb::object wrapFunction(NnFunction *function, const char *name,
                         const NnCompileOptions &options);
+
+/// The function of such an object.
+NnFunction *unwrapFunction(nb::handle object);
+
+/// Issues the warnings among `diagnostics`, and returns them all as a tuple.
+nb::object report(const NnError *diagnostics);
 
 } // namespace nn::python
 

@@ -51,6 +51,7 @@ public:
            const NnCompileOptions &options);
 
   nb::object call(const nb::args &values) const;
+  nb::object callOnDevice(const nb::args &values) const;
 
   std::unique_ptr<NnFunction, decltype(&nnFunctionDestroy)> function;
   nb::str name;
@@ -59,6 +60,7 @@ public:
   std::vector<Slot> arguments, results;
   /// Of `Parameter` objects.
   nb::tuple argumentParameters, resultParameters;
+  nb::object diagnostics;
 
 private:
   bool view(nb::handle value, size_t position, NnArray &array,
@@ -88,7 +90,8 @@ static nb::tuple describe(const NnFunction *function, size_t count,
 Function::Function(NnFunction *function, const char *name,
                    const NnCompileOptions &options)
     : function(function, nnFunctionDestroy), name(name), target(options.target),
-      hasDonations(options.donationCount != 0) {
+      hasDonations(options.donationCount != 0),
+      diagnostics(report(nnFunctionGetDiagnostics(function))) {
   argumentParameters = describe(function, nnFunctionGetArgumentCount(function),
                                 nnFunctionGetArgument, arguments);
   resultParameters = describe(function, nnFunctionGetResultCount(function),
@@ -188,10 +191,37 @@ nb::object Function::call(const nb::args &values) const {
   return returned;
 }
 
+nb::object Function::callOnDevice(const nb::args &values) const {
+  size_t count = values.size();
+  if (count != arguments.size())
+    check(nnFunctionCall(function.get(), nullptr, count, nullptr, 0));
+  std::vector<NnArray> inputs(count), outputs(results.size());
+  Converted converted{std::vector<int64_t>(count)};
+  for (size_t position = 0; position < count; ++position)
+    if (!view(values[position], position, inputs[position], converted))
+      return callOnCopies(values);
+  check(withoutGil([&] {
+    return nnFunctionCallOnDevice(function.get(), inputs.data(), count,
+                                  outputs.data(), outputs.size());
+  }));
+  nb::list returned;
+  for (size_t position = 0; position < results.size(); ++position)
+    if (const Slot &slot = results[position]; slot.partner)
+      returned.append(values[*slot.partner]);
+    else
+      returned.append(nb::cast(new DeviceArray(outputs[position], slot.element),
+                               nb::rv_policy::take_ownership));
+  return nb::tuple(returned);
+}
+
 nb::object nn::python::wrapFunction(NnFunction *function, const char *name,
                                     const NnCompileOptions &options) {
   return nb::cast(new Function(function, name, options),
                   nb::rv_policy::take_ownership);
+}
+
+NnFunction *nn::python::unwrapFunction(nb::handle object) {
+  return nb::cast<const Function &>(object).function.get();
 }
 
 static nb::dict getDonations(const Function &self) {
@@ -229,11 +259,13 @@ void nn::python::bindFunction(nb::module_ &module) {
       .def_ro("name", &Function::name)
       .def_ro("arguments", &Function::argumentParameters)
       .def_ro("results", &Function::resultParameters)
+      .def_ro("diagnostics", &Function::diagnostics)
       .def_prop_ro("donations", getDonations)
       .def_prop_ro(
           "target",
           [](const Function &self) { return getTargetName(self.target); })
       .def("_set_parallel_for", setOwnParallelFor, "capsule"_a.none())
+      .def("_call_on_device", &Function::callOnDevice)
       .def("__call__", &Function::call);
   module.def("set_parallel_for", setParallelFor, "capsule"_a.none());
 }

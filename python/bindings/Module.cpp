@@ -39,6 +39,18 @@ static nb::tuple describe(const NnDiagnostic &diagnostic) {
                         decode(diagnostic.message), locations);
 }
 
+static nb::list describe(const NnError *error) {
+  nb::list diagnostics;
+  for (size_t index = 0; index < nnErrorGetDiagnosticCount(error); ++index)
+    diagnostics.append(describe(nnErrorGetDiagnostic(error, index)));
+  return diagnostics;
+}
+
+nb::object nn::python::report(const NnError *diagnostics) {
+  return nb::module_::import_("nn_mlir.errors")
+      .attr("_report")(describe(diagnostics));
+}
+
 void nn::python::check(NnError *error) {
   if (!error)
     return;
@@ -46,12 +58,9 @@ void nn::python::check(NnError *error) {
                                           "argument", "argument", "run"};
   std::unique_ptr<NnError, decltype(&nnErrorDestroy)> owner(error,
                                                             nnErrorDestroy);
-  nb::list diagnostics;
-  for (size_t index = 0; index < nnErrorGetDiagnosticCount(error); ++index)
-    diagnostics.append(describe(nnErrorGetDiagnostic(error, index)));
   nb::object exception =
       nb::module_::import_("nn_mlir.errors")
-          .attr("_from_native")(kinds[nnErrorGetKind(error)], diagnostics);
+          .attr("_from_native")(kinds[nnErrorGetKind(error)], describe(error));
   PyErr_SetObject(exception.type().ptr(), exception.ptr());
   throw nb::python_error();
 }
@@ -71,6 +80,11 @@ NB_MODULE(_native, module) {
       .value("AUTO", NN_CUDNN_AUTO)
       .value("ALWAYS", NN_CUDNN_ALWAYS)
       .value("NEVER", NN_CUDNN_NEVER);
+  nb::enum_<NnTf32Mode>(module, "Tf32Mode")
+      .value("NONE", NN_TF32_NONE)
+      .value("CONV", NN_TF32_CONV)
+      .value("MATMUL", NN_TF32_MATMUL)
+      .value("ALL", NN_TF32_ALL);
   module.def(
       "is_available",
       [](NnTarget target) {
@@ -85,5 +99,6 @@ NB_MODULE(_native, module) {
   bindFunction(module);
   bindOpenMp(module);
   bindProgram(module);
+  bindStream(module);
   bindTypeKey(module);
 }

@@ -91,7 +91,8 @@ static nb::tuple split(const Program &self, const std::string &name,
 }
 
 static nb::object compile(const Program &self, const std::string &name,
-                          NnTarget target, NnCudnnMode cudnn, int threads,
+                          NnTarget target, NnCudnnMode cudnn, NnTf32Mode tf32,
+                          bool tune, bool remarks, int device, int threads,
                           const std::vector<std::pair<size_t, size_t>> &donate,
                           bool checkNan, const Positions &results, bool recycle,
                           bool winograd) {
@@ -107,7 +108,11 @@ static nb::object compile(const Program &self, const std::string &name,
                            .results = results.data(),
                            .resultCount = results.size(),
                            .recycleResults = recycle,
-                           .winograd = winograd};
+                           .winograd = winograd,
+                           .tf32 = tf32,
+                           .tune = tune,
+                           .remarks = remarks,
+                           .device = device};
   const char *symbol = toC(name);
   NnFunction *function = nullptr;
   check(withoutGil([&] {
@@ -119,8 +124,9 @@ static nb::object compile(const Program &self, const std::string &name,
 static void exportLibrary(const Program &self, const nb::bytes &path,
                           const nb::bytes &runtimeDirectory,
                           const Strings &functions, NnTarget target,
-                          NnCudnnMode cudnn, const std::string &cpu,
-                          const std::string &chip, const nb::bytes &linker) {
+                          NnCudnnMode cudnn, NnTf32Mode tf32, bool tune,
+                          const std::string &cpu, const std::string &chip,
+                          const nb::bytes &linker) {
   std::vector<const char *> names = toC(functions);
   NnExportOptions options{.path = toC(path),
                           .runtimeDirectory = toC(runtimeDirectory),
@@ -130,7 +136,9 @@ static void exportLibrary(const Program &self, const nb::bytes &path,
                           .cudnn = cudnn,
                           .cpu = toC(cpu),
                           .chip = toC(chip),
-                          .linker = toC(linker)};
+                          .linker = toC(linker),
+                          .tf32 = tf32,
+                          .tune = tune};
   check(withoutGil([&] { return nnProgramExport(self.get(), &options); }));
 }
 
@@ -152,9 +160,11 @@ void nn::python::bindProgram(nb::module_ &module) {
       .def("print", print, "locations"_a)
       .def("derive", derive)
       .def("split", split, "function"_a, "late_arguments"_a, "late_results"_a)
-      .def("compile", compile, "function"_a, "target"_a, "cudnn"_a, "threads"_a,
-           "donate"_a, "check_nan"_a, "results"_a, "recycle"_a, "winograd"_a)
+      .def("compile", compile, "function"_a, "target"_a, "cudnn"_a, "tf32"_a,
+           "tune"_a, "remarks"_a, "device"_a, "threads"_a, "donate"_a,
+           "check_nan"_a, "results"_a, "recycle"_a, "winograd"_a)
       .def("export", exportLibrary, "path"_a, "runtime_directory"_a,
-           "functions"_a, "target"_a, "cudnn"_a, "cpu"_a, "chip"_a, "linker"_a);
+           "functions"_a, "target"_a, "cudnn"_a, "tf32"_a, "tune"_a, "cpu"_a,
+           "chip"_a, "linker"_a);
   module.def("infer_types", inferTypes, "op"_a, "operands"_a, "results"_a);
 }

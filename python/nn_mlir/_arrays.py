@@ -21,6 +21,8 @@ TARGETS = {
     "cuda": _native.Target.CUDA,
     "cuda-sim": _native.Target.CUDA_SIM,
 }
+# DLPack's kDLCUDA, and its kDLExtDev for the simulated device.
+_GPU_DEVICE_TYPES = (2, 12)
 
 
 class Parameter(NamedTuple):
@@ -43,10 +45,19 @@ def dtype_named(name: str) -> np.dtype[Any]:
     return dtype
 
 
+def is_on_gpu(value: Any) -> bool:
+    """Whether `value` is another library's array in a GPU's memory."""
+    if isinstance(value, np.ndarray | DeviceArray) or not hasattr(value, "__dlpack_device__"):
+        return False
+    return value.__dlpack_device__()[0] in _GPU_DEVICE_TYPES
+
+
 def as_numpy(value: Any) -> Array:
     """Returns a view of an array of any library, or else what `numpy.asarray` makes of `value`."""
-    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+    if isinstance(value, np.ndarray | DeviceArray) or not hasattr(value, "__dlpack__"):
         return np.asarray(value)
+    if is_on_gpu(value) and not hasattr(value, "__array__"):
+        raise TypeError("it is on a GPU, which only `jit` with that target takes it from")
     torch = sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor):
         if value.requires_grad:
@@ -108,7 +119,7 @@ def to_argument(value: object, parameter: Parameter) -> Array:
 
 def _has_identity(value: object) -> bool:
     """Whether writing to the view of `value` changes it."""
-    return hasattr(value, "__dlpack__")
+    return hasattr(value, "__dlpack__") and not isinstance(value, DeviceArray)
 
 
 def to_donated(value: object, parameter: Parameter) -> Array | None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from nn_mlir._arrays import Parameter
+from nn_mlir.errors import Diagnostic
 
 MAX_RANK: int
 
@@ -20,6 +21,12 @@ class CudnnMode(enum.Enum):
     AUTO = 0
     ALWAYS = 1
     NEVER = 2
+
+class Tf32Mode(enum.Enum):
+    NONE = 0
+    CONV = 1
+    MATMUL = 2
+    ALL = 3
 
 @final
 class DeviceArray:
@@ -34,6 +41,10 @@ class DeviceArray:
     def __array__(
         self, dtype: DTypeLike | None = None, copy: bool | None = None
     ) -> NDArray[Any]: ...
+    def __dlpack__(self, **options: Any) -> Any: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+    def _as(self, dtype: np.dtype[Any]) -> DeviceArray:
+        """The same memory, as `dtype` if that differs only in being signed or not."""
 
 @final
 class Function:
@@ -46,9 +57,23 @@ class Function:
     @property
     def results(self) -> tuple[Parameter, ...]: ...
     @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]: ...
+    @property
     def donations(self) -> dict[int, int]: ...
     def _set_parallel_for(self, capsule: object | None) -> None: ...
+    def _call_on_device(self, *arrays: object) -> tuple[Any, ...]: ...
     def __call__(self, *arrays: object) -> tuple[Any, ...]: ...
+
+@final
+class Stream:
+    def __init__(self, target: Target, device: int, handle: int, torch: bytes | None) -> None:
+        """Takes its memory from the PyTorch whose library is loaded from the path `torch`."""
+
+    def queue(self, function: Function, arguments: Sequence[int], results: Sequence[int]) -> None:
+        """Takes the addresses on trust, as those of arrays of the declared, static types."""
+
+    def await_checks(self) -> None: ...
+    def synchronize(self) -> None: ...
 
 @final
 class Program:
@@ -65,6 +90,10 @@ class Program:
         function: str,
         target: Target,
         cudnn: CudnnMode,
+        tf32: Tf32Mode,
+        tune: bool,
+        remarks: bool,
+        device: int,
         threads: int,
         donate: Sequence[tuple[int, int]],
         check_nan: bool,
@@ -79,6 +108,8 @@ class Program:
         functions: Sequence[str],
         target: Target,
         cudnn: CudnnMode,
+        tf32: Tf32Mode,
+        tune: bool,
         cpu: str,
         chip: str,
         linker: bytes,
@@ -92,6 +123,9 @@ def type_key(tree: object) -> bytes | None:
     """
 
 def copy_to(array: NDArray[Any], target: Target) -> DeviceArray | NDArray[Any]: ...
+def view_dlpack(capsule: object, writes: bool) -> DeviceArray | None:
+    """None unless the array is dense, aligned and, if asked, writable."""
+
 def find_openmp(library: bytes) -> object | None:
     """A capsule for `set_parallel_for`, if a library that is loaded uses OpenMP."""
 

@@ -2,8 +2,9 @@
 
 import linecache
 import os
+import warnings
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 __all__ = ["CompileError", "Diagnostic", "Error", "Location", "RunError"]
 
@@ -62,14 +63,29 @@ def _quote(message: str, location: Location | None) -> str:
     return f"{location}: {message}" + (f"\n    {source}" if source else "")
 
 
-def _from_native(
-    kind: str, entries: Iterable[tuple[str, str, Iterable[tuple[bytes, int, int]]]]
-) -> Exception:
-    """Returns the exception for an error of the C API."""
-    diagnostics = [
+_Entries: TypeAlias = Iterable[tuple[str, str, Iterable[tuple[bytes, int, int]]]]
+
+
+def _read(entries: _Entries) -> list[Diagnostic]:
+    return [
         Diagnostic(severity, message, tuple(Location(os.fsdecode(f), *at) for f, *at in places))
         for severity, message, places in entries
     ]
+
+
+def _report(entries: _Entries) -> tuple[Diagnostic, ...]:
+    """Passes on what the compiler said of a program that it did compile."""
+    diagnostics = tuple(_read(entries))
+    for severity, message, locations in diagnostics:
+        if severity == "warning":
+            file, line, _ = locations[0] if locations else ("<unknown>", 0, 0)
+            warnings.warn_explicit(message, RuntimeWarning, file, line)
+    return diagnostics
+
+
+def _from_native(kind: str, entries: _Entries) -> Exception:
+    """Returns the exception for an error of the C API."""
+    diagnostics = _read(entries)
     _, message, locations = next(entry for entry in diagnostics if entry.severity == "error")
     if kind == "option":
         return ValueError(message)

@@ -35,6 +35,12 @@ _CUDNN_MODES = {
     "always": _native.CudnnMode.ALWAYS,
     "never": _native.CudnnMode.NEVER,
 }
+_TF32_MODES = {
+    "none": _native.Tf32Mode.NONE,
+    "conv": _native.Tf32Mode.CONV,
+    "matmul": _native.Tf32Mode.MATMUL,
+    "all": _native.Tf32Mode.ALL,
+}
 _MAX_THREADS = 1024
 
 
@@ -44,11 +50,20 @@ def _choose(option: str, value: str, choices: Mapping[str, _T]) -> _T:
     return choices[value]
 
 
-def _read_target(target: str, cudnn: str | None) -> tuple[_native.Target, _native.CudnnMode]:
-    if target == "cpu" and cudnn is not None:
-        raise ValueError("cudnn needs the target 'cuda' or 'cuda-sim'")
-    mode = _choose("cudnn", "auto" if cudnn is None else cudnn, _CUDNN_MODES)
-    return _choose("target", target, TARGETS), mode
+def _read_target(
+    target: str, cudnn: str | None, tf32: bool | str = False, tune: bool = False
+) -> tuple[_native.Target, _native.CudnnMode, _native.Tf32Mode, bool]:
+    for option, is_given in (("cudnn", cudnn is not None), ("tf32", tf32), ("tune", tune)):
+        if target == "cpu" and is_given:
+            raise ValueError(f"{option} needs the target 'cuda' or 'cuda-sim'")
+    if not isinstance(tf32, str):
+        tf32 = "all" if tf32 else "none"
+    return (
+        _choose("target", target, TARGETS),
+        _choose("cudnn", "auto" if cudnn is None else cudnn, _CUDNN_MODES),
+        _choose("tf32", tf32, _TF32_MODES),
+        bool(tune),
+    )
 
 
 def _read_threads(count: int | None) -> int:
@@ -140,6 +155,10 @@ class Program:
         results: Iterable[int] | None = None,
         recycle: bool = False,
         winograd: bool = False,
+        tf32: bool | str = False,
+        tune: bool = False,
+        remarks: bool = False,
+        device: int = 0,
     ) -> Function:
         """Compiles one function into this process.
 
@@ -154,6 +173,10 @@ class Program:
         one, which spares the system's work of providing new pages.
 
         With `winograd`, the CPU runs convolutions with fewer products, which round differently.
+
+        `tf32` lets a GPU round the factors of f32 products to TF32: True, "conv" or "matmul". With
+        `tune`, it times the plans of cuDNN and cuBLAS once. With `remarks`, the function's
+        `diagnostics` say which ops went to those. `device` is the GPU's number.
         """
         pairs = [(operator.index(a), operator.index(r)) for a, r in (donate or {}).items()]
         if not all(0 <= position < 2**31 for pair in pairs for position in pair):
@@ -163,7 +186,9 @@ class Program:
             raise ValueError("results is empty, so there is nothing to compute")
         return self._handle.compile(
             function,
-            *_read_target(target, cudnn),
+            *_read_target(target, cudnn, tf32, tune),
+            bool(remarks),
+            operator.index(device),
             _read_threads(threads),
             pairs,
             bool(check_nan),
@@ -182,6 +207,8 @@ class Program:
         cpu: str | None = None,
         chip: str | None = None,
         linker: _Path | None = None,
+        tf32: bool | str = False,
+        tune: bool = False,
     ) -> None:
         """Writes DIRECTORY/libNAME.so and DIRECTORY/NAME.h, as `nn-compile` does."""
         names = [functions] if isinstance(functions, str) else list(functions or ())
@@ -191,7 +218,7 @@ class Program:
             os.fsencode(path),
             os.fsencode(Path(_native.__file__).with_name("lib")),
             names,
-            *_read_target(target, cudnn),
+            *_read_target(target, cudnn, tf32, tune),
             cpu or "",
             chip or "",
             os.fsencode(linker or ""),

@@ -31,7 +31,7 @@ def derivatives(outputs, inputs, order):
             break
         # Seeded by position, since only one side may know that a gradient is constant.
         weights = [
-            torch.randn(x.shape, generator=generator.manual_seed(1000 * level + n)).to(x.dtype)
+            torch.randn(x.shape, generator=generator.manual_seed(1000 * level + n)).to(x)
             for n, x in live.items()
         ]
         # The square makes the next level depend on this one, even for a linear function.

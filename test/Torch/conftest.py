@@ -1,5 +1,29 @@
 import pytest
 import torch
+from simulation import Simulated
+
+from nn_mlir.torch import _targets
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--target",
+        choices=["cpu", "cuda-sim", "cuda"],
+        default="cpu",
+        help="where the compiled parts run",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "on(*targets): runs only with one of these as --target")
+    if config.getoption("--target") == "cuda-sim":
+        _targets.Host = lambda winograd: Simulated(_targets.CPU)
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("on"):
+        if item.config.getoption("--target") not in marker.args:
+            pytest.skip(f"needs --target={marker.args[0]}")
 
 
 @pytest.fixture(autouse=True)

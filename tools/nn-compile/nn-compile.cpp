@@ -5,6 +5,7 @@
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Library.h"
 #include "nn/Execution/Program.h"
+#include "nn/Execution/TargetFlags.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
@@ -30,20 +31,7 @@ struct Flags {
       "entry", cl::CommaSeparated, cl::value_desc("function,..."),
       cl::desc("The functions to export (default: every public one)"),
       cl::cat(compiling)};
-  cl::opt<std::string> target{
-      "target", cl::init("cpu"), cl::value_desc("cpu|cuda|cuda-sim"),
-      cl::desc("Where the library runs (default: cpu)"), cl::cat(compiling)};
-  cl::opt<std::string> cudnn{
-      "cudnn", cl::value_desc("auto|always|never"),
-      cl::desc("What a GPU leaves to cuDNN and cuBLAS (default: auto)"),
-      cl::cat(compiling)};
-  cl::opt<bool> remarks{
-      "remarks", cl::desc("Say which ops a GPU leaves to a library, and why"),
-      cl::cat(compiling)};
-  cl::opt<bool> atomics{
-      "atomics",
-      cl::desc("Let a GPU scatter in an order that varies from run to run"),
-      cl::cat(compiling)};
+  nn::TargetFlags target{compiling};
   cl::opt<std::string> chip{"chip", cl::value_desc("sm_NN"),
                             cl::desc("The GPU's architecture (default: sm_90)"),
                             cl::cat(compiling)};
@@ -58,15 +46,14 @@ struct Flags {
 } // namespace
 
 llvm::Expected<nn::TargetOptions> Flags::getTarget() const {
-  for (const auto *flag : {&cudnn, &chip, &cpu, &linker})
+  for (const auto *flag : {&chip, &cpu, &linker})
     if (flag->getNumOccurrences() > 0 && flag->empty())
       return nn::makeError("--{0} needs a value", flag->ArgStr);
-  auto options = nn::TargetOptions::parse(target, cudnn, atomics);
+  auto options = target.parse();
   if (!options)
     return options;
   if (!chip.empty() && options->kind == nn::Target::Cpu)
     return nn::makeError("--chip needs --target=cuda or --target=cuda-sim");
-  options->remarks = remarks;
   nn::prepareForLibrary(*options, cpu, chip);
   return options;
 }

@@ -5,6 +5,7 @@
 #include "mlir/Support/Timing.h"
 #include "nn/Execution/CommandLine.h"
 #include "nn/Execution/Runner.h"
+#include "nn/Execution/TargetFlags.h"
 #include "nn/Runtime/Context.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
@@ -27,9 +28,6 @@ struct Flags {
   std::string findMistake() const;
   nn::RunnerOptions getOptions() const;
   bool profiles() const { return profile || !trace.empty(); }
-  llvm::Expected<nn::TargetOptions> parseTarget() const {
-    return nn::TargetOptions::parse(target, cudnn, atomics);
-  }
 
   cl::OptionCategory running{"Running"}, measuring{"Benchmarking"},
       checking{"Checking gradients"}, training{"Training"},
@@ -58,20 +56,7 @@ struct Flags {
       "print-digits", cl::init(nn::RunnerOptions().printDigits),
       cl::desc("Significant digits of printed floats (default: 6)"),
       cl::cat(running)};
-  cl::opt<std::string> target{
-      "target", cl::init("cpu"), cl::value_desc("cpu|cuda|cuda-sim"),
-      cl::desc("Where to run (default: cpu)"), cl::cat(running)};
-  cl::opt<std::string> cudnn{
-      "cudnn", cl::value_desc("auto|always|never"),
-      cl::desc("What a GPU leaves to cuDNN and cuBLAS (default: auto)"),
-      cl::cat(running)};
-  cl::opt<bool> remarks{
-      "remarks", cl::desc("Say which ops a GPU leaves to a library, and why"),
-      cl::cat(running)};
-  cl::opt<bool> atomics{
-      "atomics",
-      cl::desc("Let a GPU scatter in an order that varies from run to run"),
-      cl::cat(running)};
+  nn::TargetFlags target{running};
   cl::opt<bool> winograd{
       "winograd",
       cl::desc(
@@ -181,14 +166,14 @@ static bool isHiddenFlagGiven() {
 std::string Flags::findMistake() const {
   auto spell = [](const cl::Option *flag) { return "--" + flag->ArgStr.str(); };
   using Pair = std::pair<const cl::Option *, const cl::Option *>;
-  if (llvm::Error error = parseTarget().takeError())
+  if (llvm::Error error = target.parse().takeError())
     return toString(std::move(error));
 
-  if (isGiven(guardPages) && target == "cuda")
+  if (isGiven(guardPages) && target.name == "cuda")
     return "--guard-pages needs --target=cpu or --target=cuda-sim";
-  if (winograd && target != "cpu")
+  if (winograd && target.name != "cpu")
     return "--winograd needs --target=cpu";
-  if (isGiven(counters) && target != "cuda-sim")
+  if (isGiven(counters) && target.name != "cuda-sim")
     return "--counters needs --target=cuda-sim";
   if (counters == nn::sim::Mode::Sample && isGiven(outputs))
     return "--counters=sampled computes no results for --output";
@@ -196,9 +181,9 @@ std::string Flags::findMistake() const {
   const cl::Option *profiler = &profile;
   if (isGiven(trace) && !profile)
     profiler = &trace;
-  if (profiles() && target != "cpu")
+  if (profiles() && target.name != "cpu")
     return spell(profiler) + " needs --target=cpu; for a GPU, use " +
-           (target == "cuda" ? "Nsight Systems" : "--counters=exact");
+           (target.name == "cuda" ? "Nsight Systems" : "--counters=exact");
   if (profiles() && isGiven(steps) && steps == 0)
     return spell(profiler) + " has nothing to time with --steps=0";
 
@@ -228,7 +213,7 @@ std::string Flags::findMistake() const {
     if (isGiven(*flag) && isGiven(*other))
       return spell(flag) + " cannot be used with " + spell(other);
   for (const auto *flag :
-       {&cudnn, &init, &eval, &load, &save, &trace, &dumpLlvm, &dumpAsm})
+       {&init, &eval, &load, &save, &trace, &dumpLlvm, &dumpAsm})
     if (isGiven(*flag) && flag->empty())
       return spell(flag) + " needs a value";
 
@@ -263,12 +248,11 @@ nn::RunnerOptions Flags::getOptions() const {
   options.seed = seed;
   options.threads = static_cast<int>(threads);
   options.printDigits = printDigits;
-  options.compile.target = llvm::cantFail(parseTarget());
-  options.compile.target.remarks = remarks;
+  options.compile.target = llvm::cantFail(target.parse());
   options.compile.target.checkNan = checkNan;
   options.compile.target.winograd = winograd;
   // The simulated device always checks every access.
-  if (target == "cpu")
+  if (target.name == "cpu")
     options.guardPages = ifGiven(guardPages);
   options.compile.llvmPath = dumpLlvm;
   options.compile.assemblyPath = dumpAsm;

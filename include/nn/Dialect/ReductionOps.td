@@ -111,4 +111,45 @@ def NN_ArgmaxOp : NN_TensorOp<"argmax"> {
   let extraClassDeclaration = NN_AxisAccessor;
 }
 
+def NN_CumsumOp : NN_TensorOp<"cumsum"> {
+  let summary = "Running sums along an axis";
+  let description = [{
+    Each element becomes the sum of itself and those before it along `axis`
+    (default -1), or with `reverse` those after it. Integers wrap.
+
+    ```mlir
+    func.func @cumsum(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
+      %y = nn.cumsum %x axis = 0 reverse : (tensor<?x8xf32>) -> tensor<?x8xf32>
+      return %y : tensor<?x8xf32>
+    }
+    ```
+  }];
+  let arguments = (ins NN_NumberTensor:$input, NN_IntOr<"-1">:$axis,
+                       UnitAttr:$reverse);
+  let results = (outs NN_NumberTensor:$result);
+  let assemblyFormat =
+      NN_Format<"$input", [NN_AxisClause, "`reverse` $reverse"]>.value;
+  let extraClassDeclaration = NN_AxisAccessor;
+}
+
+def NN_SortOp : NN_TensorOp<"sort"> {
+  let summary = "Sorts integers along the last axis";
+  let description = [{
+    From the least up. To order other things, sort keys that hold a thing's rank
+    in their high bits and its position in the low ones, and then gather.
+
+    - The input has at least one axis.
+
+    ```mlir
+    func.func @sort(%keys: tensor<4x?xi64>) -> tensor<4x?xi64> {
+      %sorted = nn.sort %keys : (tensor<4x?xi64>) -> tensor<4x?xi64>
+      return %sorted : tensor<4x?xi64>
+    }
+    ```
+  }];
+  let arguments = (ins NN_IndexTensor:$input);
+  let results = (outs NN_IndexTensor:$result);
+  let assemblyFormat = NN_Format<"$input">.value;
+}
+
 #endif // NN_DIALECT_REDUCTIONOPS_TD

@@ -8,6 +8,7 @@
 #include "nn/Runtime/Abi.h"
 #include "nn/Runtime/Buffer.h"
 #include "nn/Runtime/Context.h"
+#include "nn/Runtime/Cuda/Context.h"
 #include "nn/Runtime/CudaSim/Counters.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Error.h"
@@ -23,8 +24,8 @@ namespace mlir::nn {
 class Accelerator {
 public:
   /// Gives `context`, which must outlive the result, a CUDA device.
-  static llvm::Expected<std::unique_ptr<Accelerator>> open(NnContext *context,
-                                                           bool isSimulated);
+  static llvm::Expected<std::unique_ptr<Accelerator>>
+  open(NnContext *context, bool isSimulated, int ordinal);
   virtual ~Accelerator() = default;
 
   /// Returns the architecture to compile for, such as "sm_90".
@@ -35,6 +36,17 @@ public:
                              int64_t bytes) = 0;
   virtual llvm::Error download(void *destination, const void *source,
                                int64_t bytes) = 0;
+  virtual llvm::Error copy(void *destination, const void *source,
+                           int64_t bytes) = 0;
+
+  /// As `nnCudaSetStream`, and `nnCudaSetAllocator` unless that is null.
+  virtual llvm::Error setStream(void *stream,
+                                const NnCudaAllocator *allocator) = 0;
+  virtual NnStatus awaitChecks() = 0;
+  virtual llvm::Error synchronize() = 0;
+  /// What later calls load is kept for `program`, until that is forgotten.
+  virtual void beginProgram(const void *program) = 0;
+  virtual void forgetProgram(const void *program) = 0;
 
   /// Only the simulated device counts. It returns what it has done since it was
   /// last asked.
@@ -48,7 +60,7 @@ llvm::StringMap<void *> getAcceleratorFunctions();
 /// A runtime context for some target.
 class Machine {
 public:
-  static llvm::Expected<Machine> open(Target target);
+  static llvm::Expected<Machine> open(Target target, int ordinal = 0);
 
   NnContext *getContext() const { return context.get(); }
   /// Null for the CPU.

@@ -7,7 +7,6 @@
 
 #include "mlir/Support/LLVM.h"
 #include "llvm/ADT/StringRef.h"
-#include "llvm/Support/Error.h"
 
 #include <cstdint>
 #include <string>
@@ -21,9 +20,6 @@ namespace mlir::nn {
 enum class Target : uint8_t { Cpu, Cuda, CudaSim };
 
 struct TargetOptions {
-  /// Reads the flags that the tools share. `cudnn` is empty if it is not given.
-  static llvm::Expected<TargetOptions> parse(StringRef target, StringRef cudnn,
-                                             bool atomics);
 
   /// Returns `kind` as `--target` spells it.
   StringRef getName() const;
@@ -47,6 +43,9 @@ struct TargetOptions {
   CudnnMode cudnn = CudnnMode::Auto;
   bool remarks = false;
   bool atomics = false;
+  bool portable = false;
+  Tf32Mode tf32 = Tf32Mode::None;
+  bool tune = false;
   /// Whether to run the toolkit's assembler, or leave PTX to the driver.
   bool assembles = false;
 };

@@ -88,6 +88,17 @@ struct NvvmPipelineOptions : CommonPipelineOptions<NvvmPipelineOptions> {
   Option<bool> remarks{*this, "remarks",
                        llvm::cl::desc("Say which ops go to a library, and why"),
                        llvm::cl::init(false)};
+  Option<bool> portable{
+      *this, "portable",
+      llvm::cl::desc("Also generate code for what goes to a library"),
+      llvm::cl::init(false)};
+  Option<Tf32Mode> tf32{
+      *this, "tf32", llvm::cl::desc("What may round its f32 factors to TF32"),
+      llvm::cl::init(Tf32Mode::None), getTf32ModeValues()};
+  Option<bool> tune{
+      *this, "tune",
+      llvm::cl::desc("Time a library's plans when a call first runs"),
+      llvm::cl::init(false)};
   Option<bool> atomics{
       *this, "atomics",
       llvm::cl::desc(

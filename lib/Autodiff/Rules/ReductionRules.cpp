@@ -25,6 +25,10 @@ static Expr transposeSum(SumOp op, unsigned, Expr g) {
                         op.getReducedAxes());
 }
 
+static Expr transposeCumsum(CumsumOp op, unsigned, Expr g) {
+  return g.create<CumsumOp>(g.getType(), g, op.getAxis(), !op.getReverse());
+}
+
 /// Where the input of a maximum or minimum equals the result.
 template <typename OpT>
 static Expr findWinners(OpT op, ImplicitLocOpBuilder &builder) {
@@ -69,6 +73,7 @@ static LogicalResult pushForwardExtremum(OpT op, ImplicitLocOpBuilder &builder,
 
 void nn::addReductionRules(RuleSet rules) {
   rules.linear<transposeSum>();
+  rules.linear<transposeCumsum>();
   rules.reverse<pullBackExtremum<MaxOp>>();
   rules.reverse<pullBackExtremum<MinOp>>();
   rules.forward<pushForwardExtremum<MaxOp>>();

@@ -2,6 +2,7 @@ nn_add_library(NNCodegenCpu
   ContractionPlan.cpp
   ContractionSchedule.cpp
   ConvertToLLVM.cpp
+  CumsumSchedule.cpp
   LoopSchedule.cpp
   LowerRuntimeCalls.cpp
   Masking.cpp
@@ -11,6 +12,7 @@ nn_add_library(NNCodegenCpu
   ScatterSchedule.cpp
   ScheduleKernels.cpp
   Shuffles.cpp
+  SortSchedule.cpp
   Target.cpp
   Tasks.cpp
   TiledContraction.cpp

@@ -98,6 +98,16 @@ static Work measure(Emitter &emitter, const Scatter &scatter) {
           rows * scatter.count, traffic.bytes(emitter.b)};
 }
 
+static Work measure(Emitter &emitter, const Lines &lines) {
+  Index count = lines.outer * lines.inner, elements = count * lines.length;
+  Traffic traffic;
+  traffic.add(lines.input, elements);
+  traffic.add(lines.result, elements);
+  return {describe(count) + " along " + describe(lines.length),
+          isa<FloatType>(lines.result.element) ? elements : 0,
+          traffic.bytes(emitter.b)};
+}
+
 static Work measure(Emitter &emitter, func::FuncOp kernel, const Nest &nest) {
   SmallVector<Index> parallel, reduced;
   Index results = 1, points = 1;
@@ -133,8 +143,12 @@ static Work measure(ImplicitLocOpBuilder &b, func::FuncOp kernel,
   Target anyTarget;
   Emitter emitter(b, anyTarget);
   KernelReader reader(emitter, kernel, operands);
-  if (ScatterAddOp scatter = reader.scatter())
+  if (ScatterAddOp scatter = reader.find<ScatterAddOp>())
     return measure(emitter, reader.read(scatter));
+  if (auto cumsum = reader.find<CumsumOp>())
+    return measure(emitter, reader.read(cumsum));
+  if (auto sort = reader.find<SortOp>())
+    return measure(emitter, reader.read(sort));
   return measure(emitter, kernel, reader.read());
 }
 

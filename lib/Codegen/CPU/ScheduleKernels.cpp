@@ -62,8 +62,12 @@ struct ScheduleCpuKernels
     UniqueFunctions tasks(module);
     replaceLaunches(
         module, *target, [&](Emitter &emitter, KernelReader &reader) {
-          if (ScatterAddOp scatter = reader.scatter())
+          if (ScatterAddOp scatter = reader.find<ScatterAddOp>())
             scheduleScatter(emitter, reader.read(scatter));
+          else if (auto cumsum = reader.find<CumsumOp>())
+            scheduleCumsum(emitter, reader.read(cumsum), cumsum.getReverse());
+          else if (auto sort = reader.find<SortOp>())
+            scheduleSort(emitter, reader.read(sort));
           else if (Nest nest = reader.read();
                    !reader.isContraction() ||
                    failed(scheduleContraction(emitter, nest, winograd)))

@@ -28,6 +28,11 @@ LogicalResult scheduleTranspose(schedule::Emitter &emitter,
 void scheduleScatter(schedule::Emitter &emitter,
                      const schedule::Scatter &scatter);
 
+void scheduleCumsum(schedule::Emitter &emitter, const schedule::Lines &lines,
+                    bool isReversed);
+
+void scheduleSort(schedule::Emitter &emitter, const schedule::Lines &lines);
+
 } // namespace mlir::nn::cpu
 
 #endif // NN_LIB_CODEGEN_CPU_SCHEDULES_H

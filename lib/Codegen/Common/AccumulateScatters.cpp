@@ -2,6 +2,9 @@
 
 #include "AccumulateScatters.h"
 
+#include "KernelGroup.h"
+
+#include "nn/Codegen/Common/GenericTraits.h"
 #include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/KernelReader.h"
 #include "nn/Dialect/NNOps.h"
@@ -35,6 +38,7 @@ static bool isSumOfInputs(GenericOp op) {
 /// The running sum that `op` adds scatters to, if that is all it does.
 static Value findTotal(GenericOp op, SmallVectorImpl<ScatterAddOp> &scatters) {
   if (!op->getParentOfType<LoopLikeOpInterface>() || !isSumOfInputs(op) ||
+      isJoined(op) ||
       llvm::any_of(op->getUsers(), llvm::IsaPred<tensor::InsertSliceOp>))
     return {};
   Value total;
@@ -65,7 +69,12 @@ void nn::accumulateScatters(func::FuncOp function,
       return;
     OpBuilder b(op);
     for (ScatterAddOp scatter : scatters) {
-      scatter->moveBefore(op);
+      Operation *first = scatter;
+      while (first->hasAttr(kJoined))
+        first = first->getPrevNode();
+      KernelGroup group(first);
+      for (Operation *member : group.ops())
+        member->moveBefore(op);
       scatter->setAttr(schedule::Scatter::kAccumulates, b.getUnitAttr());
       pairs.push_back(UnrealizedConversionCastOp::create(
           b, op.getLoc(), total.getType(), ValueRange{scatter, total}));

@@ -9,6 +9,7 @@ nn_add_library(NNCodegenCommon
   GenericBuilder.cpp
   GenericTraits.cpp
   GroupKernels.cpp
+  GroupRows.cpp
   InPlaceAnalysis.cpp
   KeepCalls.cpp
   KernelGroup.cpp
@@ -19,6 +20,7 @@ nn_add_library(NNCodegenCommon
   OutlineKernels.cpp
   Ownership.cpp
   PlanMemory.cpp
+  PlanScatters.cpp
   PrepareEntries.cpp
   Rematerialize.cpp
   RuntimeCalls.cpp

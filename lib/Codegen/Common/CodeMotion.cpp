@@ -2,7 +2,7 @@
 
 #include "CodeMotion.h"
 
-#include "nn/Dialect/NNOps.h"
+#include "nn/Codegen/Common/GenericTraits.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -10,6 +10,9 @@
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
+
+/// Ops further apart stay so: searching takes time, and waiting takes memory.
+static constexpr size_t kMaxDistance = 200;
 
 SetVector<Value> nn::valuesUsedBy(Operation *op) {
   SetVector<Value> used(op->operand_begin(), op->operand_end());
@@ -24,7 +27,7 @@ static bool isLight(Operation *op) {
            generic.getBody()->getOperations().size() <= 2;
   return isa<linalg::FillOp>(op) ||
          (op->getNumRegions() == 0 && isMemoryEffectFree(op) &&
-          !isa<nn::ScatterAddOp>(op));
+          !nn::hasOwnSchedule(op));
 }
 
 /// Adds to `needed`, producers first, the ops after `early` that `op` uses.
@@ -93,5 +96,48 @@ LogicalResult nn::sinkBefore(Operation *early, Operation *late,
     if (order.isBefore(late->getBlock()->findAncestorOpInBlock(*user), late))
       return failure();
   order.moveBefore(early, late);
+  return success();
+}
+
+/// `first`, and the ops that are joined to it.
+static SmallVector<Operation *> kernelFrom(Operation *first) {
+  SmallVector<Operation *> ops = {first};
+  while (ops.back()->getNextNode()->hasAttr(nn::kJoined))
+    ops.push_back(ops.back()->getNextNode());
+  return ops;
+}
+
+LogicalResult nn::makeAdjacent(ArrayRef<Operation *> early,
+                               ArrayRef<Operation *> late, OpOrder &order) {
+  DenseSet<Operation *> held(early.begin(), early.end());
+  SmallVector<Operation *> dependents;
+  auto usesAny = [](ArrayRef<Operation *> ops, auto isProducer) {
+    return llvm::any_of(ops, [&](Operation *op) {
+      return llvm::any_of(valuesUsedBy(op), [&](Value used) {
+        return isProducer(used.getDefiningOp());
+      });
+    });
+  };
+  size_t distance = 0;
+  for (Operation *op = early.back()->getNextNode(); op != late.front();) {
+    SmallVector<Operation *> kernel = kernelFrom(op);
+    op = kernel.back()->getNextNode();
+    if (++distance > kMaxDistance)
+      return failure();
+    if (!usesAny(kernel, [&](Operation *from) { return held.contains(from); }))
+      continue;
+    if (!llvm::all_of(kernel, isMemoryEffectFree))
+      return failure();
+    held.insert_range(kernel);
+    llvm::append_range(dependents, kernel);
+  }
+  if (usesAny(late, [&](Operation *from) {
+        return held.contains(from) && !llvm::is_contained(early, from);
+      }))
+    return failure();
+  for (Operation *op : early)
+    order.moveBefore(op, late.front());
+  for (Operation *op : llvm::reverse(dependents))
+    order.moveAfter(op, late.back());
   return success();
 }

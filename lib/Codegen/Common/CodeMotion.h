@@ -20,6 +20,11 @@ LogicalResult hoistAfter(Operation *late, Operation *early, OpOrder &order);
 /// Moves `early` to just before `late`, if nothing between them uses it.
 LogicalResult sinkBefore(Operation *early, Operation *late, OpOrder &order);
 
+/// Moves a run of ops down to a later one, and what uses its results past that.
+/// Changes nothing on failure.
+LogicalResult makeAdjacent(ArrayRef<Operation *> early,
+                           ArrayRef<Operation *> late, OpOrder &order);
+
 } // namespace mlir::nn
 
 #endif // NN_LIB_CODEGEN_COMMON_CODEMOTION_H

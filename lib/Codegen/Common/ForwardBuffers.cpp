@@ -53,7 +53,8 @@ static bool readsOnlyWhatItWrites(OpOperand &read, OpOperand &written,
   Value result = body.getTerminator()->getOperand(written.getOperandNumber() -
                                                   launch.getInputs().size());
   auto writer = result.getDefiningOp<linalg::GenericOp>();
-  if (!writer || isIrregular(writer) || launch.isDpsInit(&read))
+  if (!writer || isIrregular(writer) || writer->hasAttr(kRowRank) ||
+      launch.isDpsInit(&read))
     return false;
   AffineMap map = writer.getIndexingMapMatchingResult(cast<OpResult>(result));
   return isOneToOne(map) &&

@@ -2,6 +2,8 @@
 
 #include "nn/Codegen/Common/GenericTraits.h"
 
+#include "nn/Dialect/NNOps.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -10,6 +12,15 @@
 
 using namespace mlir;
 using linalg::GenericOp;
+
+bool nn::isJoined(Operation *op) {
+  return op->hasAttr(kJoined) ||
+         (op->getNextNode() && op->getNextNode()->hasAttr(kJoined));
+}
+
+bool nn::hasOwnSchedule(Operation *op) {
+  return isa<CumsumOp, ScatterAddOp, SortOp>(op);
+}
 
 bool nn::isPlain(AffineMap map) {
   llvm::SmallBitVector seen(map.getNumDims());

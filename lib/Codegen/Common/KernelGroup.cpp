@@ -3,7 +3,6 @@
 #include "KernelGroup.h"
 
 #include "nn/Codegen/Common/GenericTraits.h"
-#include "nn/Dialect/NNOps.h"
 
 using namespace mlir;
 using namespace mlir::nn;
@@ -47,13 +46,16 @@ bool nn::isIndependentInsertion(InsertSliceOp insert, Operation *producer) {
 }
 
 bool nn::canFinishWith(GenericOp reduction, GenericOp epilogue) {
-  return epilogueLoops(reduction, epilogue) &&
+  return !isJoined(reduction) && !isJoined(epilogue) &&
+         epilogueLoops(reduction, epilogue) &&
          llvm::none_of(reduction->getUsers(), llvm::IsaPred<InsertSliceOp>);
 }
 
 KernelGroup::KernelGroup(Operation *first) : members{first} {
+  while (members.back()->getNextNode()->hasAttr(kJoined))
+    members.push_back(members.back()->getNextNode());
   auto last = dyn_cast<GenericOp>(first);
-  if (!last || isIrregular(last))
+  if (!last || isJoined(last) || isIrregular(last))
     return;
   auto next = dyn_cast<GenericOp>(last->getNextNode());
   if (next && canFinishWith(last, next))
@@ -69,7 +71,7 @@ KernelGroup::KernelGroup(Operation *first) : members{first} {
 std::vector<KernelGroup> KernelGroup::findAll(Operation *root) {
   std::vector<KernelGroup> groups;
   root->walk([&](Operation *op) {
-    if (isa<GenericOp, ScatterAddOp>(op) &&
+    if ((isa<GenericOp>(op) || hasOwnSchedule(op)) &&
         (groups.empty() || !groups.back().contains(op)))
       groups.emplace_back(op);
   });

@@ -10,8 +10,9 @@
 
 namespace mlir::nn {
 
-/// A generic or a scatter; then the epilogue of a reduction; then insertions of
-/// the last one's results.
+/// A generic; then the epilogue of a reduction; then insertions of the last
+/// one's results. Or an op with its own schedule, or ops that a pass has
+/// joined.
 class KernelGroup {
 public:
   /// The group that starts at `first`.

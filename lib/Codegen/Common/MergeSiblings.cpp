@@ -116,7 +116,9 @@ static bool readsInStep(GenericOp first, GenericOp second, AffineMap loops) {
 }
 
 static bool isMergeable(GenericOp op) {
-  return !isIrregular(op) && !isContraction(op) &&
+  bool isForScatter =
+      op->hasOneUse() && op->user_begin()->hasAttr(kFusesOperands);
+  return !isIrregular(op) && !isContraction(op) && !isForScatter &&
          !llvm::is_contained(staticExtents(op), 1);
 }
 

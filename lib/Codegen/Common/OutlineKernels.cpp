@@ -28,10 +28,13 @@ using linalg::GenericOp;
 using tensor::InsertSliceOp;
 
 /// Names a kernel by its kind, for profiles and dumps.
-static StringRef kindOf(Operation *op) {
-  auto generic = dyn_cast<GenericOp>(op);
-  if (!generic)
-    return "scatter";
+static StringRef kindOf(const KernelGroup &group) {
+  Operation *last = group.ops().back();
+  if (hasOwnSchedule(last))
+    return isa<ScatterAddOp>(last) ? "scatter" : last->getName().stripDialect();
+  auto generic = cast<GenericOp>(group.ops().front());
+  if (generic->hasAttr(kRowRank))
+    return "rows";
   if (isContraction(generic))
     return "contract";
   return generic.getNumReductionLoops() != 0 ? "reduce" : "map";
@@ -92,7 +95,7 @@ static DenseSet<Value> tensorsReadBy(const KernelGroup &group) {
       if (generic ? generic.payloadUsesValueFromOperand(&operand) ||
                         (generic.isDpsInit(&operand) &&
                          isAccumulated(generic, operand))
-                  : isa<ScatterAddOp>(op))
+                  : hasOwnSchedule(op))
         add(&operand);
   }
   return read;
@@ -153,6 +156,8 @@ void Outliner::addOutput(OpResult result) {
   } else if (auto scatter = result.getDefiningOp<ScatterAddOp>()) {
     outputs.push_back(tensor::EmptyOp::create(host, loc, result.getType(),
                                               scatter.getSizes()));
+  } else if (isa<CumsumOp, SortOp>(result.getOwner())) {
+    outputs.push_back(emptyLike(host, loc, result.getOwner()->getOperand(0)));
   } else {
     outputs.push_back(emptyLike(host, loc, result));
   }
@@ -227,7 +232,7 @@ void Outliner::replaceWithLaunch(UniqueFunctions &kernels,
 
   TypeRange resultTypes = ValueRange(results).getTypes();
   auto kernel = func::FuncOp::create(
-      first->getLoc(), kindOf(first),
+      first->getLoc(), kindOf(group),
       host.getFunctionType(region.getArgumentTypes(), resultTypes));
   kernel.getBody().takeBody(region);
   auto launch =

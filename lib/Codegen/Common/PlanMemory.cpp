@@ -20,6 +20,9 @@ using namespace mlir;
 using namespace mlir::nn;
 
 static constexpr uint64_t kCacheLine = 64;
+static constexpr uint64_t kGpuAlignment = 256;
+/// What a GPU's arena may grow by, so that fewer temporaries share memory.
+static constexpr uint64_t kSpareBytes = uint64_t(64) << 20;
 /// Far beyond any machine, yet sums of many such sizes fit in 64 bits.
 static constexpr uint64_t kMaxArenaBytes = uint64_t(1) << 56;
 
@@ -153,11 +156,14 @@ static void release(func::FuncOp function, ArrayRef<Temporary> temporaries) {
   llvm::for_each(branches, exportReleased);
 }
 
-static uint64_t slotBytes(MemRefType type) {
+static uint64_t slotBytes(MemRefType type, bool isForGpu) {
   uint64_t bytes = kernel::storedBytes(type.getElementType());
   for (uint64_t extent : type.getShape())
     bytes = llvm::SaturatingMultiply(bytes, extent);
-  bytes = llvm::alignTo(std::min(bytes, kMaxArenaBytes), kCacheLine);
+  bytes = std::min(bytes, kMaxArenaBytes);
+  if (isForGpu)
+    return llvm::alignTo(bytes, kGpuAlignment);
+  bytes = llvm::alignTo(bytes, kCacheLine);
   // Tensors a multiple of a page apart compete for the same cache sets.
   return bytes != 0 && bytes % 4096 == 0 ? bytes + 5 * kCacheLine : bytes;
 }
@@ -204,6 +210,24 @@ static uint64_t assignOffsets(SmallVector<Temporary> &temporaries) {
   return std::min(total, other);
 }
 
+/// A kernel that reuses memory must wait for all that used it before. So this
+/// lengthens the lifetimes as far as the spare bytes allow.
+static uint64_t assignOffsetsWithSlack(SmallVector<Temporary> &temporaries) {
+  SmallVector<Temporary> tight = temporaries;
+  uint64_t least = assignOffsets(tight);
+  for (int64_t slack = 4096; slack >= 16; slack /= 4) {
+    SmallVector<Temporary> loose = temporaries;
+    for (Temporary &temporary : loose)
+      temporary.last += temporary.bytes <= kSpareBytes / 4 ? slack : 0;
+    if (uint64_t total = assignOffsets(loose); total <= least + kSpareBytes) {
+      temporaries = std::move(loose);
+      return total;
+    }
+  }
+  temporaries = std::move(tight);
+  return least;
+}
+
 /// The call's own arena is the entry's. A subroutine borrows one from the pool.
 static Value createArena(func::FuncOp function, int64_t bytes) {
   Block *body = &function.front();
@@ -236,7 +260,7 @@ struct PlanMemory : nn::impl::PlanMemoryPassBase<PlanMemory> {
         return;
       if (separate || !op || !op.getType().hasStaticShape())
         return pooled.push_back(temporary);
-      temporary.bytes = slotBytes(op.getType());
+      temporary.bytes = slotBytes(op.getType(), gpu);
       planned.push_back(temporary);
     };
     entry.walk([&](Operation *op) {
@@ -246,7 +270,8 @@ struct PlanMemory : nn::impl::PlanMemoryPassBase<PlanMemory> {
     });
     release(entry, pooled);
 
-    auto bytes = static_cast<int64_t>(assignOffsets(planned));
+    auto bytes = static_cast<int64_t>(gpu ? assignOffsetsWithSlack(planned)
+                                          : assignOffsets(planned));
     Value arena = createArena(entry, bytes);
     for (Temporary &temporary : planned) {
       Operation *op = temporary.buffer.getDefiningOp();

@@ -15,10 +15,9 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-#include <array>
-#include <bit>
 #include <cstddef>
 #include <string>
 
@@ -42,7 +41,7 @@ protected:
     return TypeSwitch<Operation *, std::optional<Value>>(op)
         .Case<gpu::LaunchFuncOp, memref::CopyOp, memref::GetGlobalOp,
               memref::LoadOp, memref::StoreOp, kernel::DeferCheckOp,
-              kernel::AwaitChecksOp, library::CallOp>(
+              kernel::AwaitChecksOp, library::AcceptsOp, library::CallOp>(
             [&](auto known) { return lowerOp(known); })
         .Default(std::nullopt);
   }
@@ -52,6 +51,8 @@ private:
   Value addressOf(TypedValue<MemRefType> buffer, ValueRange indices);
   void storeScalar(Value scalar, Value address);
   Value scratch();
+  Value describe(ArrayRef<int64_t> fields);
+  StringRef getUses(gpu::LaunchFuncOp op);
 
   Value lowerOp(gpu::LaunchFuncOp op);
   Value lowerOp(memref::CopyOp op);
@@ -60,9 +61,12 @@ private:
   Value lowerOp(memref::StoreOp op);
   Value lowerOp(kernel::DeferCheckOp op);
   Value lowerOp(kernel::AwaitChecksOp op);
+  Value lowerOp(library::AcceptsOp op);
   Value lowerOp(library::CallOp op);
 
   LLVM::GlobalOp image;
+  SymbolTableCollection kernels;
+  DenseMap<Attribute, std::string> usesOfKernel;
   /// Words on the stack that pass scalars and operands to and from the runtime.
   Value words;
   unsigned wordCount = 0;
@@ -100,14 +104,42 @@ Value CudaCalls::scratch() {
   return words;
 }
 
+/// How the kernel uses each parameter, as `nnRtCudaLaunch` spells it.
+StringRef CudaCalls::getUses(gpu::LaunchFuncOp op) {
+  auto [entry, isNew] = usesOfKernel.try_emplace(op.getKernel());
+  if (!isNew)
+    return entry->second;
+  auto kernel =
+      kernels.lookupSymbolIn<gpu::GPUFuncOp>(symbols.getOp(), op.getKernel());
+  for (Value parameter :
+       kernel.getArguments().take_front(op.getNumKernelOperands())) {
+    auto onlyReads = [&](Operation *user) {
+      return hasSingleEffect<MemoryEffects::Read>(user, parameter);
+    };
+    entry->second += !isa<MemRefType>(parameter.getType())           ? 's'
+                     : llvm::all_of(parameter.getUsers(), onlyReads) ? 'r'
+                                                                     : 'w';
+  }
+  return entry->second;
+}
+
 Value CudaCalls::lowerOp(gpu::LaunchFuncOp op) {
-  for (auto [position, value] : llvm::enumerate(op.getKernelOperands()))
-    storeScalar(isa<MemRefType>(value.getType()) ? dataOf(value) : value,
-                offsetBy(scratch(), position * sizeof(uint64_t)));
+  SmallVector<Value> parameters, sizes;
+  for (Value value : op.getKernelOperands()) {
+    parameters.push_back(isa<MemRefType>(value.getType()) ? dataOf(value)
+                                                          : value);
+    if (auto storage = value.getDefiningOp<kernel::StorageOp>())
+      value = storage.getSource();
+    if (auto type = dyn_cast<MemRefType>(value.getType()))
+      sizes.push_back(bytesOf(type, extentsOf(value)));
+  }
+  for (auto [position, word] :
+       llvm::enumerate(llvm::concat<Value>(parameters, sizes)))
+    storeScalar(word, offsetBy(scratch(), position * sizeof(uint64_t)));
   return call("nnRtCudaLaunch", {},
               {LLVM::AddressOfOp::create(b, image), string(op.getKernelName()),
                toLLVM(op.getGridSizeX()), toLLVM(op.getBlockSizeX()), scratch(),
-               integer(op.getNumKernelOperands())});
+               string(getUses(op))});
 }
 
 Value CudaCalls::lowerOp(memref::CopyOp op) {
@@ -152,20 +184,36 @@ Value CudaCalls::lowerOp(kernel::AwaitChecksOp) {
   return {};
 }
 
-Value CudaCalls::lowerOp(library::CallOp op) {
-  constexpr size_t fieldCount = sizeof(NnLibraryCall) / sizeof(int64_t);
-  auto fields = std::bit_cast<std::array<int64_t, fieldCount>>(op.describe());
+/// Returns the address of an `NnLibraryCall`.
+Value CudaCalls::describe(ArrayRef<int64_t> fields) {
   OpBuilder detached(b.getContext());
   auto description = LLVM::GlobalOp::create(
-      detached, b.getLoc(), LLVM::LLVMArrayType::get(i64, fieldCount),
+      detached, b.getLoc(), LLVM::LLVMArrayType::get(i64, fields.size()),
       /*isConstant=*/true, LLVM::Linkage::Private, "library_call",
       b.getI64TensorAttr(fields));
   symbols.insert(description);
+  return LLVM::AddressOfOp::create(b, description);
+}
 
+Value CudaCalls::lowerOp(library::AcceptsOp op) {
+  auto extent = op.getExtents().begin();
+  NnLibraryCall asked = library::callWithFields(op.getCall());
+  for (auto [operand, rank] : llvm::enumerate(asked.ranks))
+    for (int64_t axis : llvm::seq(rank))
+      storeScalar(*extent++,
+                  offsetBy(scratch(), operand * sizeof(NnTensor) +
+                                          offsetof(NnTensor, extents) +
+                                          axis * sizeof(int64_t)));
+  Value accepts =
+      call("nnRtCudaAcceptsCall", i64, {describe(op.getCall()), scratch()});
+  return LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, accepts, integer(0));
+}
+
+Value CudaCalls::lowerOp(library::CallOp op) {
   storeTensors(scratch(), op.getOperands());
   return call(
       "nnRtCudaCallLibrary", {},
-      {location(), LLVM::AddressOfOp::create(b, description), scratch()});
+      {location(), describe(library::fieldsOf(op.describe())), scratch()});
 }
 
 /// One half of the signature that `nnRtCudaCall` takes.
@@ -191,7 +239,7 @@ void CudaCalls::lowerFunction(func::FuncOp function) {
   words = {};
   wordCount = NN_MAX_LIBRARY_OPERANDS * sizeof(NnTensor) / sizeof(uint64_t);
   function.walk([&](gpu::LaunchFuncOp op) {
-    wordCount = std::max(wordCount, op.getNumKernelOperands());
+    wordCount = std::max(wordCount, 2 * op.getNumKernelOperands());
   });
   if (function.getNoInline())
     return lowerSubroutine(function);

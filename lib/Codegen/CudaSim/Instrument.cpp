@@ -201,7 +201,7 @@ LogicalResult Instrumenter::placeGlobals() {
   return success();
 }
 
-/// Parameters arrive as they do at `cuLaunchKernel`: a pointer to each.
+/// Parameters arrive as they do at `cuLaunchKernelEx`: a pointer to each.
 void Instrumenter::unpackParameters() {
   Block &entry = kernel.front();
   unsigned count = entry.getNumArguments();

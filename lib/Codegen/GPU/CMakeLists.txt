@@ -1,14 +1,20 @@
 nn_add_library(NNCodegenGpu
   Alignment.cpp
   ContractionSchedule.cpp
+  CumsumSchedule.cpp
   EmbedDeviceImage.cpp
   Grid.cpp
   LoopSchedule.cpp
   ConvertKernelsToNvvm.cpp
+  RowSchedule.cpp
   ScatterSchedule.cpp
   ScheduleKernels.cpp
+  Sorting.cpp
+  SortSchedule.cpp
+  Team.cpp
   TransposeSchedule.cpp
 
   LINK
   NNCodegenSchedule
+  NNRuntime
 )

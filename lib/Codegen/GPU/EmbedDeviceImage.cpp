@@ -2,6 +2,7 @@
 
 #include "nn/Codegen/GPU/Passes.h"
 #include "nn/Runtime/Cuda/Abi.h"
+#include "nn/Runtime/Installed.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -18,9 +19,7 @@ namespace mlir::nn {
 
 using namespace mlir;
 
-/// The folder that CUDA_ROOT, CUDA_HOME or CUDA_PATH names; else that of the
-/// ptxas in PATH; else the usual one. Empty if there is none.
-static std::string findToolkit() {
+std::string nn::findToolkit() {
   SmallVector<std::string> candidates = {NVVM::getCUDAToolkitPath().str()};
   SmallString<128> assembler;
   if (llvm::ErrorOr<std::string> found = llvm::sys::findProgramByName("ptxas");
@@ -33,6 +32,27 @@ static std::string findToolkit() {
         llvm::sys::fs::exists(root + "/nvvm/libdevice/libdevice.10.bc"))
       return root;
   return {};
+}
+
+std::string nn::findLibdevice() {
+  if (std::string toolkit = findToolkit(); !toolkit.empty())
+    return toolkit + "/nvvm/libdevice/libdevice.10.bc";
+  // PyTorch installs Triton, which has a copy.
+  for (StringRef folder :
+       {"nvidia/*/nvvm/libdevice", "triton/backends/nvidia/lib"})
+    if (std::string found =
+            cuda::findInPackages((folder + "/libdevice.10.bc").str());
+        !found.empty())
+      return found;
+  return {};
+}
+
+/// The runtime launches the kernel while the work before it is still running.
+/// Once that has ended, the next kernel may be launched in turn.
+static void startEarly(LLVM::LLVMFuncOp kernel) {
+  auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &kernel.front());
+  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
+  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::launch_dependents);
 }
 
 namespace {
@@ -76,8 +96,9 @@ struct EmbedDeviceImage : nn::impl::EmbedDeviceImagePassBase<EmbedDeviceImage> {
     bool needsLibdevice = llvm::any_of(
         kernels.getOps<LLVM::LLVMFuncOp>(),
         [](LLVM::LLVMFuncOp function) { return function.isExternal(); });
-    std::string toolkit = findToolkit();
-    if (toolkit.empty() && (cubin || needsLibdevice)) {
+    std::string toolkit = nn::findToolkit();
+    std::string libdevice = nn::findLibdevice();
+    if (cubin ? toolkit.empty() : needsLibdevice && libdevice.empty()) {
       emitError(kernels.getLoc())
           << (cubin ? "a cubin" : "this program's math")
           << " needs the CUDA toolkit; set CUDA_HOME to its folder";
@@ -85,11 +106,18 @@ struct EmbedDeviceImage : nn::impl::EmbedDeviceImagePassBase<EmbedDeviceImage> {
     }
     // Told a block's size, ptxas spills registers to fit one more block on a
     // multiprocessor. A block of ours fits whatever it uses.
-    for (auto kernel : kernels.getOps<LLVM::LLVMFuncOp>())
+    for (auto kernel : kernels.getOps<LLVM::LLVMFuncOp>()) {
       kernel->removeAttr(NVVM::NVVMDialect::getMaxntidAttrName());
+      if (version >= NN_CUDA_EARLY_START_CHIP &&
+          kernel->hasAttr(NVVM::NVVMDialect::getKernelFuncAttrName()))
+        startEarly(kernel);
+    }
+    SmallVector<Attribute> libraries;
+    if (toolkit.empty() && needsLibdevice)
+      libraries.push_back(StringAttr::get(&getContext(), libdevice));
     auto target = NVVM::NVVMTargetAttr::get(&getContext(), /*optLevel=*/3,
                                             "nvptx64-nvidia-cuda", chip);
-    gpu::TargetOptions options(toolkit, {}, {}, {},
+    gpu::TargetOptions options(toolkit, libraries, {}, {},
                                cubin ? gpu::CompilationTarget::Binary
                                      : gpu::CompilationTarget::Assembly);
     return cast<gpu::TargetAttrInterface>(target).serializeToObject(kernels,

@@ -3,16 +3,16 @@
 // Neighbouring threads take neighbouring vectors of the loop that is contiguous
 // in the most memory. Each result belongs to a team of threads that share its
 // reduction loops: adjacent ones if the contiguous loop is reduced, and evenly
-// spaced ones if it is not. A team combines by shuffles within a warp, then
-// through shared memory. If results are too few to fill the card, or sums too
-// long for one register, the reduction is cut into chunks for a second launch.
+// spaced ones if it is not. If results are too few to fill the card, or sums
+// too long for one register, the reduction is cut into chunks for a second
+// launch.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Alignment.h"
 #include "Schedules.h"
+#include "Team.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/Accumulators.h"
 #include "nn/Codegen/Schedule/Loops.h"
 
@@ -29,11 +29,6 @@ static constexpr int64_t kFewestSteps = 16;
 /// A sum of unknown length is cut this many times.
 static constexpr int kDynamicSplits = 2;
 
-static int64_t powerOfTwoAbove(int64_t count) {
-  return static_cast<int64_t>(
-      llvm::bit_ceil<uint64_t>(std::clamp<int64_t>(count, 1, kBlockThreads)));
-}
-
 namespace {
 class LoopSchedule {
 public:
@@ -42,7 +37,6 @@ public:
 
 private:
   double sectorsPerPoint(unsigned loop);
-  int64_t widestLanes(unsigned loop);
   bool reducesLanes() const { return along && nest.loops[*along].isReduction; }
   FlatLoops flatten(SmallVector<unsigned> loops);
   SmallVector<Value> terms() const;
@@ -51,11 +45,6 @@ private:
   void chooseTeams();
   void reduce(ThreadBlock &block, Index group, Span chunk, const Stage &finish,
               bool isPartial);
-  void combineInWarp(ThreadBlock &block, Carried &sums);
-  SmallVector<Access> publish(ThreadBlock &block, Index member,
-                              const Carried &sums);
-  void combineWarps(ThreadBlock &block, ArrayRef<Access> published,
-                    Carried &sums);
 
   Grid &grid;
   ImplicitLocOpBuilder &b;
@@ -105,44 +94,6 @@ double LoopSchedule::sectorsPerPoint(unsigned loop) {
              std::max(nest.typicalPoints(nest.reductionLoops()), 1.0);
 }
 
-/// The most lanes for which every access that moves along `loop` is one aligned
-/// vector. Otherwise a warp's scalars are the better coalesced.
-int64_t LoopSchedule::widestLanes(unsigned loop) {
-  Index extent = nest.loops[loop].extent;
-  int64_t most = nest.accumulators.empty() && nest.loops.size() == 1
-                     ? 4
-                     : std::gcd(knownFactor(extent), 4);
-  auto fit = [&](const Access &access, std::optional<int64_t> step,
-                 unsigned contiguous) {
-    if (!access.storage || step == 0)
-      return;
-    // A narrow type rides along with what the wide ones allow.
-    most = std::min({most, step == 1 ? knownFactor(access.offset) : 1,
-                     kVectorBytes / kernel::storedBytes(access.element)});
-    for (auto [other, stride] : llvm::enumerate(access.strides))
-      if (other != contiguous)
-        most = std::min(most, knownFactor(stride));
-  };
-  auto fitStage = [&](const Stage &stage, ArrayRef<Value> values) {
-    for (const Binding &binding :
-         llvm::concat<const Binding>(stage.reads, stage.writes))
-      fit(binding.access, binding.access.strides[loop].constant(), loop);
-    Variation variation(grid.emitter, stage, loop);
-    for (const Accumulator &accumulator : nest.accumulators)
-      variation.markSupplied(accumulator);
-    for (tensor::ExtractOp gather : variation.gathers(values)) {
-      const Access &source = grid.emitter.gathered.at(gather.getTensor());
-      fit(source, variation.addressStep(gather), source.strides.size() - 1);
-    }
-    if (!std::isfinite(variation.cycles(values, most)))
-      most = 1;
-  };
-  fitStage(nest.body, terms());
-  if (!nest.loops[loop].isReduction)
-    fitStage(nest.finish, {});
-  return most;
-}
-
 FlatLoops LoopSchedule::flatten(SmallVector<unsigned> loops) {
   if (loops.empty() ||
       (nest.loops[loops[0]].isReduction && !nest.isAssociative()))
@@ -166,8 +117,13 @@ LoopSchedule::LoopSchedule(Grid &grid, Nest simplified)
       along = loop;
     }
   }
+  // A lone elementwise loop can finish with scalars.
   if (along)
-    lanes = widestLanes(*along);
+    lanes = widestLanes(
+        grid.emitter, nest, *along, terms(),
+        nest.accumulators.empty() && nest.loops.size() == 1
+            ? kMostLanes
+            : std::gcd(knownFactor(nest.loops[*along].extent), kMostLanes));
   results = flatten(nest.parallelLoops());
   reduced = flatten(nest.reductionLoops());
 }
@@ -197,92 +153,26 @@ void LoopSchedule::chooseTeams() {
   if (!nest.isAssociative())
     return;
   int64_t length = reduced.typicalSize();
-  int64_t useful = powerOfTwoAbove(length / 4);
-  int64_t needed = powerOfTwoAbove(kWantedBlocks * kBlockThreads /
-                                   std::max<int64_t>(results.typicalSize(), 1));
+  int64_t useful = threadsFor(length / 4);
+  int64_t needed = threadsFor(kWantedBlocks * kBlockThreads /
+                              std::max<int64_t>(results.typicalSize(), 1));
   if (reducesLanes()) {
-    team = std::max(std::min(powerOfTwoAbove(length), kWarpThreads),
+    team = std::max(std::min(threadsFor(length), kWarpThreads),
                     std::min(useful, needed));
     return;
   }
   // A warp's worth of results side by side keeps the loads coalesced.
-  int64_t abreast =
-      std::min(powerOfTwoAbove(results.typicalSize()), kWarpThreads);
+  int64_t abreast = std::min(threadsFor(results.typicalSize()), kWarpThreads);
   team = std::min({useful, needed, kBlockThreads / abreast});
   spacing = kBlockThreads / team;
-}
-
-/// Applies `function` to each lane of a scalar or a vector.
-static Value mapLanes(ImplicitLocOpBuilder &b, Value value,
-                      function_ref<Value(Value)> function) {
-  auto type = dyn_cast<VectorType>(value.getType());
-  if (!type)
-    return function(value);
-  SmallVector<Value> elements;
-  for (int64_t lane = 0; lane < type.getNumElements(); ++lane)
-    elements.push_back(function(vector::ExtractOp::create(b, value, lane)));
-  return vector::FromElementsOp::create(b, type, elements);
-}
-
-static vector::CombiningKind kindOf(const Accumulator &accumulator) {
-  return accumulator.combiner.value_or(vector::CombiningKind::ADD);
-}
-
-void LoopSchedule::combineInWarp(ThreadBlock &block, Carried &sums) {
-  for (auto [accumulator, sum] : llvm::zip(nest.accumulators, sums)) {
-    if (reducesLanes() && lanes > 1) {
-      Value total = vector::ExtractOp::create(b, sum, 0);
-      for (int64_t lane = 1; lane < lanes; ++lane)
-        total = combine(b, kindOf(accumulator), total,
-                        vector::ExtractOp::create(b, sum, lane));
-      sum = total;
-    }
-    for (int64_t bit = spacing; bit < std::min(spacing * team, kWarpThreads);
-         bit *= 2)
-      sum = combine(b, kindOf(accumulator), sum,
-                    mapLanes(b, sum, [&](Value lane) {
-                      return block.exchange(lane, bit);
-                    }));
-  }
-}
-
-/// Has one member of a team in each warp leave its sums in shared memory.
-SmallVector<Access> LoopSchedule::publish(ThreadBlock &block, Index member,
-                                          const Carried &sums) {
-  SmallVector<Access> published;
-  if (team == 1 || spacing * team <= kWarpThreads)
-    return published;
-  int64_t width = reducesLanes() ? 1 : lanes;
-  for (Value sum : sums)
-    published.push_back(
-        block.share(getElementTypeOrSelf(sum), kBlockThreads * width));
-  grid.onlyIf(mod(member, std::max<int64_t>(kWarpThreads / spacing, 1)) == 0,
-              [&] {
-                for (auto [shared, sum] : llvm::zip(published, sums))
-                  store(b, sum, shared, block.thread * width, 1);
-              });
-  block.barrier();
-  return published;
-}
-
-void LoopSchedule::combineWarps(ThreadBlock &block, ArrayRef<Access> published,
-                                Carried &sums) {
-  int64_t width = reducesLanes() ? 1 : lanes;
-  int64_t step = std::max(spacing, kWarpThreads);
-  for (auto [accumulator, shared, sum] :
-       llvm::zip(nest.accumulators, published, sums))
-    for (int64_t other = step; other < spacing * team; other += step)
-      sum = combine(b, kindOf(accumulator), sum,
-                    load(b, shared, (block.thread + other) * width, 1, width));
 }
 
 /// One block's share: the results of `group`, over a chunk of the reduction.
 void LoopSchedule::reduce(ThreadBlock &block, Index group, Span chunk,
                           const Stage &finish, bool isPartial) {
-  Index member = mod(floorDiv(block.thread, spacing), team);
-  Index local =
-      spacing == 1 ? floorDiv(block.thread, team) : mod(block.thread, spacing);
-  Index result = group * (kBlockThreads / team) + local;
+  Team own(b, block, team, spacing, /*isInLoop=*/false);
+  Index member = own.member;
+  Index result = group * (kBlockThreads / team) + own.number;
   // A thread with no result still takes part in shuffles and barriers.
   Condition hasResult = result < results.size();
   SmallVector<Index> position(nest.loops.size());
@@ -308,10 +198,14 @@ void LoopSchedule::reduce(ThreadBlock &block, Index group, Span chunk,
         /*unrollUpTo=*/4);
   });
 
-  combineInWarp(block, sums);
-  SmallVector<Access> published = publish(block, member, sums);
+  SmallVector<vector::CombiningKind> kinds;
+  for (auto [accumulator, sum] : llvm::zip(nest.accumulators, sums)) {
+    kinds.push_back(accumulator.combiner.value_or(vector::CombiningKind::ADD));
+    if (reducesLanes())
+      sum = combineLanes(b, kinds.back(), sum);
+  }
+  own.combine(kinds, sums);
   grid.onlyIf(hasResult & (member == 0), [&] {
-    combineWarps(block, published, sums);
     Point point(grid.emitter, finish, position,
                 {along, reducesLanes() ? 1 : lanes});
     finishAt(point, nest.accumulators, sums, isPartial);

@@ -7,6 +7,7 @@
 #include "nn/Codegen/Schedule/Launches.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -49,8 +50,14 @@ struct ScheduleGpuKernels
     replaceLaunches(
         module, target, [&](Emitter &emitter, KernelReader &reader) {
           Grid grid(emitter, kernels, reader.name());
-          if (ScatterAddOp scatter = reader.scatter())
-            scheduleScatter(grid, reader.read(scatter), atomics);
+          if (ScatterAddOp scatter = reader.find<ScatterAddOp>())
+            scheduleScatter(grid, reader, scatter, atomics);
+          else if (auto cumsum = reader.find<CumsumOp>())
+            scheduleCumsum(grid, reader.read(cumsum), cumsum.getReverse());
+          else if (auto sort = reader.find<SortOp>())
+            scheduleSort(grid, reader.read(sort));
+          else if (reader.hasRows())
+            scheduleRows(grid, reader.readRows());
           else
             scheduleNest(grid, reader.read(), reader.isContraction());
         });

@@ -25,8 +25,15 @@ LogicalResult scheduleTranspose(Grid &grid, schedule::Nest nest);
 /// and registers. Fails, having launched nothing, if a tile would not pay.
 LogicalResult scheduleContraction(Grid &grid, schedule::Nest nest);
 
-void scheduleScatter(Grid &grid, const schedule::Scatter &scatter,
-                     bool useAtomics);
+/// Runs stages that pass whole rows to each other, with those in registers.
+void scheduleRows(Grid &grid, const schedule::Rows &rows);
+
+void scheduleScatter(Grid &grid, schedule::KernelReader &reader,
+                     ScatterAddOp op, bool useAtomics);
+
+void scheduleCumsum(Grid &grid, const schedule::Lines &lines, bool isReversed);
+
+void scheduleSort(Grid &grid, const schedule::Lines &lines);
 
 } // namespace mlir::nn::device
 

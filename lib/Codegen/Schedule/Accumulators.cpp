@@ -47,6 +47,26 @@ Value schedule::combine(ImplicitLocOpBuilder &b, CombiningKind kind,
   return vector::makeArithReduction(b, b.getLoc(), kind, total, term);
 }
 
+Type schedule::runningSumType(Type element) {
+  return isa<FloatType>(element) ? Float64Type::get(element.getContext())
+                                 : element;
+}
+
+Value schedule::withElement(ImplicitLocOpBuilder &b, Value value,
+                            Type element) {
+  Type from = getElementTypeOrSelf(value);
+  if (from == element)
+    return value;
+  auto vector = dyn_cast<VectorType>(value.getType());
+  Type type = vector ? vector.clone(element) : element;
+  if (from.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth())
+    return arith::ExtFOp::create(b, type, value);
+  // No processor rounds f64 to 16 bits in one instruction.
+  if (from.isF64() && !element.isF32())
+    value = withElement(b, value, b.getF32Type());
+  return arith::TruncFOp::create(b, type, value);
+}
+
 /// Pads the short last vector of a reduction with values that change nothing.
 static Value widen(ImplicitLocOpBuilder &b, CombiningKind kind, Value term,
                    Type type) {
@@ -96,8 +116,8 @@ void schedule::accumulateAt(Point &body, ArrayRef<Accumulator> accumulators,
   body.write();
 }
 
-void schedule::finishAt(Point &finish, ArrayRef<Accumulator> accumulators,
-                        ArrayRef<Value> sums, bool isPartial) {
+void schedule::bindTotals(Point &finish, ArrayRef<Accumulator> accumulators,
+                          ArrayRef<Value> sums, bool isPartial) {
   for (auto [accumulator, sum] : llvm::zip_equal(accumulators, sums)) {
     Value total = sum;
     if (accumulator.combiner && accumulator.initial && !isPartial)
@@ -106,6 +126,11 @@ void schedule::finishAt(Point &finish, ArrayRef<Accumulator> accumulators,
     for (Value name : accumulator.totals)
       finish.bind(name, total);
   }
+}
+
+void schedule::finishAt(Point &finish, ArrayRef<Accumulator> accumulators,
+                        ArrayRef<Value> sums, bool isPartial) {
+  bindTotals(finish, accumulators, sums, isPartial);
   finish.write();
 }
 

@@ -136,14 +136,12 @@ static Access byLoops(const Access &byAxes, AffineMap map) {
   return access;
 }
 
-/// Binds what the body of `op` takes from outside, but for results of
-/// `skipped`.
-void KernelReader::readOperands(GenericOp op, AffineMap loops,
-                                Operation *skipped, Stage &stage) {
+/// Binds what the body of `op` takes from outside the kernel.
+void KernelReader::readOperands(GenericOp op, AffineMap loops, Stage &stage) {
   for (OpOperand &operand : op->getOpOperands()) {
     BlockArgument element = op.getMatchingBlockArgument(&operand);
     if (element.use_empty() || (op.isDpsInit(&operand) && !isIrregular(op)) ||
-        (skipped && operand.get().getDefiningOp() == skipped))
+        operand.get().getDefiningOp<GenericOp>())
       continue;
     if (!isa<TensorType>(operand.get().getType())) {
       element.replaceAllUsesWith(operand.get());
@@ -180,7 +178,7 @@ static bool isNeutral(Value start, Operation *combiner) {
 }
 
 Accumulator KernelReader::readAccumulator(GenericOp op, OpOperand &output,
-                                          Nest &nest) {
+                                          AffineMap map, Nest &nest) {
   Accumulator accumulator;
   accumulator.current = op.getMatchingBlockArgument(&output);
   accumulator.next = op.getMatchingYieldValue(&output)->get();
@@ -189,7 +187,6 @@ Accumulator KernelReader::readAccumulator(GenericOp op, OpOperand &output,
     accumulator.combiner = linalg::getCombinerOpKind(combiner);
     accumulator.next = contributionOf(op, output);
   }
-  AffineMap map = op.getMatchingIndexingMap(&output);
   if (auto fill = output.get().getDefiningOp<linalg::FillOp>()) {
     if (!isNeutral(fill.value(), combiner))
       accumulator.initial = fill.value();
@@ -208,26 +205,61 @@ Accumulator KernelReader::readAccumulator(GenericOp op, OpOperand &output,
   return accumulator;
 }
 
-ScatterAddOp KernelReader::scatter() {
-  auto scatters = kernel.getOps<ScatterAddOp>();
-  return scatters.empty() ? ScatterAddOp() : *scatters.begin();
-}
+bool KernelReader::hasRows() { return find<GenericOp>()->hasAttr(kRowRank); }
 
 bool KernelReader::isContraction() {
   return nn::isContraction(*kernel.getOps<GenericOp>().begin());
 }
 
+static Index product(ArrayRef<Index> extents) {
+  return std::accumulate(extents.begin(), extents.end(), Index(1),
+                         std::multiplies());
+}
+
+Lines KernelReader::readLines(Operation *op, int64_t axis) {
+  View result = destinationsOf(op->getResult(0)).front();
+  ArrayRef<Index> shape = result.extents;
+  return {readableViewOf(op->getOperand(0)).access, result.access,
+          product(shape.take_front(axis)), shape[axis],
+          product(shape.drop_front(axis + 1))};
+}
+
+Lines KernelReader::read(CumsumOp op) {
+  return readLines(op, op.getNormalizedAxis());
+}
+
+Lines KernelReader::read(SortOp op) {
+  return readLines(op, op.getType().getRank() - 1);
+}
+
+std::optional<Producer> KernelReader::readProducer(Value operand) {
+  auto op = operand.getDefiningOp<GenericOp>();
+  if (!op)
+    return std::nullopt;
+  OpOperand *output = op.getDpsInitOperand(0);
+  Producer producer{{}, op.getMatchingYieldValue(output)->get()};
+  for (Index extent : viewOf(operand).extents)
+    producer.nest.loops.push_back({extent});
+  AffineMap map = op.getMatchingIndexingMap(output);
+  readOperands(op,
+               op.getNumLoops() == 0
+                   ? AffineMap::get(map.getNumResults(), 0, op.getContext())
+                   : inversePermutation(map),
+               producer.nest.body);
+  return producer;
+}
+
 Scatter KernelReader::read(ScatterAddOp op) {
-  auto product = [](ArrayRef<Index> extents) {
-    return std::accumulate(extents.begin(), extents.end(), Index(1),
-                           std::multiplies());
+  auto operandView = [&](Value operand) {
+    return operand.getDefiningOp<GenericOp>() ? viewOf(operand)
+                                              : readableViewOf(operand);
   };
-  View indices = readableViewOf(op.getIndices());
+  View indices = operandView(op.getIndices());
   View result = destinationsOf(op.getResult()).front();
   ArrayRef<Index> shape = result.extents;
   int64_t axis = op.getNormalizedAxis();
   int64_t shared = op.getBatchDims();
-  return {readableViewOf(op.getUpdates()).access,
+  return {operandView(op.getUpdates()).access,
           indices.access,
           result.access,
           product(shape.take_front(shared)),
@@ -273,40 +305,86 @@ void KernelReader::shareExtents(GenericOp op, AffineMap loops,
                 cast<OpResult>(use.get()).getResultNumber())));
 }
 
+SmallVector<Loop> KernelReader::readLoops(GenericOp op) {
+  SmallVector<Loop> loops;
+  for (auto [loop, extent, iterator] :
+       llvm::enumerate(staticExtents(op), op.getIteratorTypesArray())) {
+    auto [tensor, axis] = extentSource(op, loop);
+    loops.push_back(
+        {ShapedType::isStatic(extent) ? Index(extent)
+                                      : viewOf(tensor).extents[axis],
+         linalg::isReductionIterator(iterator) && !isIrregular(op)});
+  }
+  return loops;
+}
+
+void KernelReader::readOutputs(GenericOp op, AffineMap loops, Nest &nest) {
+  for (OpOperand &output : op.getDpsInitsMutable()) {
+    AffineMap map = op.getMatchingIndexingMap(&output).compose(loops);
+    if (!nest.isSerial && isAccumulated(op, output))
+      nest.accumulators.push_back(readAccumulator(op, output, map, nest));
+    else
+      addWrites(op.getTiedOpResult(&output),
+                op.getMatchingYieldValue(&output)->get(), map, nest.body);
+  }
+  if (nest.accumulators.empty())
+    for (Loop &loop : nest.loops)
+      loop.isReduction = false;
+}
+
+Rows KernelReader::readRows() {
+  auto loopsOf = [](GenericOp op) {
+    return op->getAttrOfType<AffineMapAttr>(kRowLoops).getValue();
+  };
+  GenericOp whole =
+      *llvm::find_if(kernel.getOps<GenericOp>(),
+                     [&](GenericOp op) { return isOneToOne(loopsOf(op)); });
+  SmallVector<Loop> all(whole.getNumLoops());
+  for (auto [position, loop] : llvm::enumerate(readLoops(whole)))
+    all[loopsOf(whole).getDimPosition(position)] = {loop.extent};
+
+  Rows rows{static_cast<unsigned>(
+                whole->getAttrOfType<IntegerAttr>(kRowRank).getInt()),
+            {}};
+  for (GenericOp op : kernel.getOps<GenericOp>()) {
+    RowStage &stage = rows.stages.emplace_back();
+    AffineMap loops = loopsOf(op);
+    stage.isPerRow = !isOneToOne(loops);
+    stage.nest.loops = all;
+    for (auto [position, loop] : llvm::enumerate(readLoops(op)))
+      stage.nest.loops[loops.getDimPosition(position)].isReduction =
+          loop.isReduction;
+    readOperands(op, loops, stage.nest.body);
+    readOutputs(op, loops, stage.nest);
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (op.isDpsInit(&operand) && !isAccumulated(op, operand))
+        stage.given.emplace_back(op.getTiedOpResult(&operand),
+                                 op.getMatchingYieldValue(&operand)->get());
+      else if (operand.get().getDefiningOp<GenericOp>())
+        stage.taken.emplace_back(operand.get(),
+                                 op.getMatchingBlockArgument(&operand));
+    }
+  }
+  return rows;
+}
+
 Nest KernelReader::read() {
   auto generics = llvm::to_vector(kernel.getOps<GenericOp>());
   GenericOp op = generics.front();
   GenericOp epilogue = generics.size() > 1 ? generics[1] : GenericOp();
   Nest nest;
   nest.isSerial = isIrregular(op);
-  for (auto [loop, extent, iterator] :
-       llvm::enumerate(staticExtents(op), op.getIteratorTypesArray())) {
-    auto [tensor, axis] = extentSource(op, loop);
-    nest.loops.push_back(
-        {ShapedType::isStatic(extent) ? Index(extent)
-                                      : viewOf(tensor).extents[axis],
-         linalg::isReductionIterator(iterator) && !nest.isSerial});
-  }
+  nest.loops = readLoops(op);
   AffineMap identity = emitter.b.getMultiDimIdentityMap(op.getNumLoops());
   shareExtents(op, identity, nest);
-  readOperands(op, identity, nullptr, nest.body);
-  for (OpOperand &output : op.getDpsInitsMutable()) {
-    if (!nest.isSerial && isAccumulated(op, output))
-      nest.accumulators.push_back(readAccumulator(op, output, nest));
-    else
-      addWrites(op.getTiedOpResult(&output),
-                op.getMatchingYieldValue(&output)->get(),
-                op.getMatchingIndexingMap(&output), nest.body);
-  }
-  if (nest.accumulators.empty())
-    for (Loop &loop : nest.loops)
-      loop.isReduction = false;
+  readOperands(op, identity, nest.body);
+  readOutputs(op, identity, nest);
   if (!epilogue)
     return nest;
 
   AffineMap loops = epilogueLoops(op, epilogue);
   shareExtents(epilogue, loops, nest);
-  readOperands(epilogue, loops, op, nest.finish);
+  readOperands(epilogue, loops, nest.finish);
   for (OpOperand &output : epilogue.getDpsInitsMutable())
     addWrites(epilogue.getTiedOpResult(&output),
               epilogue.getMatchingYieldValue(&output)->get(),

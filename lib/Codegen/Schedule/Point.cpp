@@ -77,6 +77,12 @@ void Point::bind(Value name, Value value) {
   variation.markVarying(name);
 }
 
+void Point::supply(Value name, Value value) {
+  if (isa<VectorType>(value.getType()))
+    return bind(name, value);
+  scalars.map(name, value);
+}
+
 Value Point::get(Value name) {
   if (lanes.count == 1)
     return firstLane(name);

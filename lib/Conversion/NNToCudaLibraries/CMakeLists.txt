@@ -1,5 +1,7 @@
 nn_add_library(NNToCudaLibraries
   Contractions.cpp
+  Epilogues.cpp
+  Linalg.cpp
   Selection.cpp
   SpatialTransformer.cpp
 

@@ -4,6 +4,7 @@
 
 #include "nn/Dialect/NNOps.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 #include <algorithm>
@@ -14,7 +15,7 @@ using namespace mlir::nn;
 using library::CallOp;
 using library::Routine;
 
-static Expr permute(Expr x, ArrayRef<int64_t> permutation) {
+Expr nn::permute(Expr x, ArrayRef<int64_t> permutation) {
   return isIdentityPermutation(permutation) ? x : transpose(x, permutation);
 }
 
@@ -60,9 +61,41 @@ static std::pair<Expr, bool> takeOverTransposition(Expr matrices) {
   return {permute(matrices.wrap(producer.getInput()), permutation), true};
 }
 
+static bool onlyMoves(Operation *op) {
+  return isa_and_nonnull<BroadcastOp, ReshapeOp, TransposeOp>(op);
+}
+
+/// The 16-bit type that the elements of an f32 `x` were extended from, if any.
+static Type narrowTypeOf(Value x) {
+  while (onlyMoves(x.getDefiningOp()))
+    x = x.getDefiningOp()->getOperand(0);
+  auto extension = x.getDefiningOp<arith::ExtFOp>();
+  return extension && getElementTypeOrSelf(x).isF32()
+             ? getElementTypeOrSelf(extension.getIn())
+             : Type();
+}
+
+static Expr narrow(Expr x) {
+  Operation *producer = x.getValue().getDefiningOp();
+  Expr source = x.wrap(producer->getOperand(0));
+  if (!onlyMoves(producer))
+    return source;
+  source = narrow(source);
+  Operation *copy = x.getBuilder().clone(*producer);
+  copy->setOperand(0, source);
+  copy->getResult(0).setType(x.getTensorType().clone(source.getElementType()));
+  return x.wrap(copy->getResult(0));
+}
+
 static Expr callMatmul(ImplicitLocOpBuilder &b, MatmulOp op) {
-  auto [lhs, transposeLhs] = takeOverTransposition({b, op.getLhs()});
-  auto [rhs, transposeRhs] = takeOverTransposition({b, op.getRhs()});
+  Expr left(b, op.getLhs()), right(b, op.getRhs());
+  // Tensor cores multiply such factors exactly, and sum in f32.
+  if (Type type = narrowTypeOf(left); type && type == narrowTypeOf(right)) {
+    left = narrow(left);
+    right = narrow(right);
+  }
+  auto [lhs, transposeLhs] = takeOverTransposition(left);
+  auto [rhs, transposeRhs] = takeOverTransposition(right);
   auto call = CallOp::create(b, Routine::Matmul, ValueRange{lhs, rhs},
                              destinationFor(b, op));
   call.setTransposeLhs(transposeLhs);

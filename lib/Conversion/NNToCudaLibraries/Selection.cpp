@@ -8,13 +8,16 @@
 #include "Selection.h"
 
 #include "nn/Conversion/NNToCudaLibraries/Passes.h"
+#include "nn/Dialect/Index.h"
 #include "nn/Dialect/NNOps.h"
 #include "nn/Runtime/CudaLibraries/Advice.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace mlir::nn {
 #define GEN_PASS_DEF_SELECTLIBRARYCONTRACTIONSPASS
@@ -36,19 +39,47 @@ Value nn::destinationFor(ImplicitLocOpBuilder &b, Value result,
 }
 
 static LibraryAdvice askAbout(library::CallOp call, StringRef chip) {
-  Type element = getElementTypeOrSelf(call.getResult(0));
-  if (!element.isF32() && !element.isF64())
-    return {false, "only f32 and f64 go to a library"};
   SmallVector<NnTensor, NN_MAX_LIBRARY_OPERANDS> operands;
   for (Type type : call.getOperandTypes()) {
     ArrayRef<int64_t> shape = cast<ShapedType>(type).getShape();
     if (shape.size() > NN_MAX_RANK)
-      return {false, "an operand has too many axes"};
+      return {LibraryAdvice::Declined, "an operand has too many axes"};
     if (llvm::is_contained(shape, 0))
-      return {false, "an operand is empty"};
+      return {LibraryAdvice::Declined, "an operand is empty"};
     llvm::copy(shape, operands.emplace_back().extents);
   }
   return cuda::askLibraries(call.describe(), operands.data(), chip);
+}
+
+static bool allowsTf32(Tf32Mode mode, library::CallOp call) {
+  if (!getElementTypeOrSelf(call.getOperand(0)).isF32())
+    return false;
+  if (call.getRoutine() == library::Routine::Matmul)
+    return mode == Tf32Mode::All || mode == Tf32Mode::Matmul;
+  return !call.getStrides().empty() &&
+         (mode == Tf32Mode::All || mode == Tf32Mode::Conv);
+}
+
+/// Returns the results of a branch that runs `call` and what follows it if the
+/// library accepts it, and else a copy of `op`.
+static SmallVector<Value> fallBackOn(Operation *op, library::CallOp call,
+                                     ValueRange results) {
+  ImplicitLocOpBuilder b(op->getLoc(), call);
+  SmallVector<Value> extents;
+  for (Value operand : call.getOperands())
+    llvm::append_range(extents, values(b, extentsOf(b, operand)));
+  Value accepts = library::AcceptsOp::create(
+      b, b.getI1Type(), library::fieldsOf(call.describe()), extents);
+  auto branch = scf::IfOp::create(b, op->getResultTypes(), accepts,
+                                  /*withElseRegion=*/true);
+  Block *then = branch.thenBlock(), *rest = call->getBlock();
+  then->getOperations().splice(then->end(), rest->getOperations(),
+                               call->getIterator(), rest->end());
+  b.setInsertionPointToEnd(then);
+  scf::YieldOp::create(b, results);
+  b.setInsertionPointToEnd(branch.elseBlock());
+  scf::YieldOp::create(b, b.clone(*op)->getResults());
+  return branch.getResults();
 }
 
 namespace {
@@ -64,24 +95,48 @@ struct SelectionPass : Base {
     Block aside;
     ImplicitLocOpBuilder b(op->getLoc(), op->getContext());
     b.setInsertionPointToEnd(&aside);
-    SmallVector<Expr> results = emitCall(b, op);
-    LibraryAdvice advice =
-        askAbout(*aside.getOps<library::CallOp>().begin(), this->chip);
-    if (!advice.isAccepted)
-      return remark(op, "is generated: " + advice.reason);
+    SmallVector<Value> results;
+    for (auto [old, result] :
+         llvm::zip_equal(op->getResults(), emitCall(b, op)))
+      results.push_back(castTo(result, old.getType()));
+    library::CallOp call = *aside.getOps<library::CallOp>().begin();
+    call.setTf32(allowsTf32(this->tf32, call));
+    call.setTune(this->tune);
+    if (!shouldMake(op, call, library))
+      return;
 
-    remark(op, "goes to " + library + ": " + advice.reason);
-    for (auto [old, result] : llvm::zip_equal(op->getResults(), results))
-      old.replaceAllUsesWith(castTo(result, old.getType()));
+    if (this->portable || llvm::any_of(call.getOperandTypes(), [](Type type) {
+          return !cast<ShapedType>(type).hasStaticShape();
+        }))
+      results = fallBackOn(op, call, results);
+    op->replaceAllUsesWith(results);
     op->getBlock()->getOperations().splice(op->getIterator(),
                                            aside.getOperations());
     op->erase();
+  }
+
+  bool shouldMake(Operation *op, library::CallOp call, StringRef library) {
+    auto [verdict, reason] = askAbout(call, this->chip);
+    if (verdict == LibraryAdvice::Failed && faults.insert(reason).second)
+      emitWarning(op->getLoc())
+          << op->getName() << " is generated, which may be slower: " << reason;
+    bool isAuto = this->cudnn == CudnnMode::Auto;
+    if (verdict == LibraryAdvice::Slow && isAuto)
+      reason = "that is faster than " + library.str() + ": " + reason;
+    bool isMade = verdict == LibraryAdvice::Accepted ||
+                  (verdict == LibraryAdvice::Slow && !isAuto);
+    remark(op, (isMade ? "goes to " + library.str() : "is generated") + ": " +
+                   reason);
+    return isMade;
   }
 
   void remark(Operation *op, const Twine &text) {
     if (this->remarks)
       emitRemark(op->getLoc()) << op->getName() << " " << text.str();
   }
+
+  /// Each is warned of once.
+  llvm::StringSet<> faults;
 };
 
 struct SelectLibraryContractions
@@ -91,6 +146,11 @@ struct SelectLibraryContractions
 
   void runOnOperation() override {
     getOperation()->walk([&](Operation *op) {
+      auto structured = dyn_cast<linalg::LinalgOp>(op);
+      if (structured && isLikeMatmul(structured))
+        return select(op, "cuBLAS", callLinalgMatmul);
+      if (structured && isLikeConvolution(structured))
+        return select(op, "cuDNN", callLinalgConvolution);
       if (!isa<ConvOpInterface, MatmulOp>(op))
         return;
       if (hasBias(op))

@@ -6,6 +6,7 @@
 #include "nn/Codegen/Library/LibraryOps.h"
 #include "nn/Dialect/Expr.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/Builders.h"
 
 namespace mlir::nn {
@@ -15,6 +16,15 @@ namespace mlir::nn {
 SmallVector<Expr> callContraction(ImplicitLocOpBuilder &b, Operation *op);
 SmallVector<Expr> callSpatialTransformer(ImplicitLocOpBuilder &b,
                                          Operation *op);
+SmallVector<Expr> callLinalgMatmul(ImplicitLocOpBuilder &b, Operation *op);
+SmallVector<Expr> callLinalgConvolution(ImplicitLocOpBuilder &b, Operation *op);
+
+/// Whether those two take `op`.
+bool isLikeMatmul(linalg::LinalgOp op);
+bool isLikeConvolution(linalg::LinalgOp op);
+
+/// `transpose`, unless that would change nothing.
+Expr permute(Expr x, ArrayRef<int64_t> permutation);
 
 /// A destination for a result of `op`, with its axes permuted if asked.
 Value destinationFor(ImplicitLocOpBuilder &b, Value result,

@@ -81,7 +81,7 @@ struct ConvertNNToLinalgPass
 
     return reject(root, "has no lowering to linalg", [](Operation *op) {
       return isa_and_present<NNDialect>(op->getDialect()) &&
-             !isa<AssertOp, BarrierOp, ScatterAddOp>(op);
+             !isa<AssertOp, BarrierOp, CumsumOp, ScatterAddOp, SortOp>(op);
     });
   }
 };

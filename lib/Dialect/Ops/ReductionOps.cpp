@@ -61,3 +61,17 @@ LogicalResult ArgmaxOp::describeShapes(ShapeRule &rule) {
   shape.erase(shape.begin() + axis);
   return rule.addResult(shape, IntegerType::get(getContext(), 64));
 }
+
+LogicalResult CumsumOp::describeShapes(ShapeRule &rule) {
+  Extents shape = rule.shapeOf(getInput());
+  if (failed(rule.requireAxis("axis", getAxis(), shape.size())))
+    return failure();
+  return rule.addResult(shape, getElementTypeOrSelf(getInput()));
+}
+
+LogicalResult SortOp::describeShapes(ShapeRule &rule) {
+  Extents shape = rule.shapeOf(getInput());
+  if (failed(rule.requireAxis("axis", -1, shape.size())))
+    return failure();
+  return rule.addResult(shape, getElementTypeOrSelf(getInput()));
+}

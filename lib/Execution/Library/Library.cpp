@@ -36,7 +36,7 @@ static Expected<ObjectFiles> compile(ModuleOp module, ArrayRef<Export> exports,
 
 void nn::prepareForLibrary(TargetOptions &target, StringRef cpu,
                            StringRef chip) {
-  target.assembles = true;
+  target.assembles = target.portable = true;
   if (!chip.empty())
     target.chip = chip;
   // The host code of a CUDA program computes too little to gain from tuning.

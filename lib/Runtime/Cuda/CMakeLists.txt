@@ -2,6 +2,7 @@ add_library(NNCudaRuntime STATIC
   Calls.cpp
   Context.cpp
   DeferredChecks.cpp
+  Dependencies.cpp
   Device.cpp
   Driver.cpp
   Graphs.cpp

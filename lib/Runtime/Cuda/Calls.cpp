@@ -24,6 +24,10 @@
 using namespace mlir::nn;
 using namespace mlir::nn::cuda;
 
+/// A graph takes time to build, and memory, in proportion to its steps. So many
+/// come from a long loop, whose host code keeps ahead of the device anyway.
+static constexpr int64_t maxGraphSteps = 10'000;
+
 namespace {
 class Call {
 public:
@@ -41,6 +45,7 @@ private:
   void runHostCode();
   void capture(RepeatableCall &call);
   void replay(const RepeatableCall &call);
+  void finish();
 
   NnContext *context;
   Device &device;
@@ -95,22 +100,15 @@ void Call::runHostCode() {
 void Call::capture(RepeatableCall &call) {
   std::vector<NnTensor> given(results, results + resultCount);
   uint64_t memoryEpoch = device.getMemoryEpoch();
-  CUgraph graph = nullptr;
   if (device.beginCapture()) {
     runHostCode();
-    graph = device.endCapture();
+    call.graph = device.endCapture();
   }
-  CUgraphExec instance = nullptr;
-  if (!device.hasFailed() && memoryEpoch == device.getMemoryEpoch() &&
-      device.check(driver.cuGraphInstantiateWithFlags(&instance, graph, 0),
-                   "instantiate a graph")) {
-    call.graph = instance;
-    call.results.assign(results, results + resultCount);
-    call.checks = checks.getPending();
-    call.peakBytes = context->memory.getPeakBytes();
-  }
-  if (graph)
-    device.check(driver.cuGraphDestroy(graph), "destroy a graph");
+  if (memoryEpoch != device.getMemoryEpoch())
+    device.getProgramState<Graphs>().dropGraph(call);
+  call.results.assign(results, results + resultCount);
+  call.checks = checks.getPending();
+  call.peakBytes = context->memory.getPeakBytes();
   call.resistsCapture = device.hasFailed();
   context->clearFailure();
   checks.setPending({});
@@ -130,12 +128,23 @@ void Call::replay(const RepeatableCall &call) {
   context->memory.setPeakBytes(call.peakBytes);
 }
 
+void Call::finish() {
+  // Nothing has run, and the host cannot follow the application's replays.
+  if (device.isCapturedByApplication())
+    return checks.refuseAny();
+  if (device.waitsForCalls() || device.hasFailed() || device.hasMemoryToFree())
+    return checks.await(context);
+  checks.post(context);
+}
+
 void Call::run(std::string_view signature) {
+  device.beginCall();
   readTensors(signature);
   if (device.hasFailed())
     return;
-  auto &graphs = device.getState<Graphs>();
-  RepeatableCall *known = graphs.find(key);
+  auto &graphs = device.getProgramState<Graphs>();
+  RepeatableCall *known =
+      device.isCapturedByApplication() ? nullptr : graphs.find(key);
   if (known && !known->graph && !known->resistsCapture)
     capture(*known);
   if (known && known->graph) {
@@ -143,10 +152,11 @@ void Call::run(std::string_view signature) {
   } else {
     uint64_t waitCount = checks.getWaitCount();
     runHostCode();
-    if (!known && !device.hasFailed() && waitCount == checks.getWaitCount())
+    if (!known && !device.hasFailed() && waitCount == checks.getWaitCount() &&
+        device.getStepCount() <= maxGraphSteps)
       graphs.remember(std::move(key));
   }
-  checks.await(context);
+  finish();
 }
 
 NnStatus nnRtCudaCall(NnContext *context, NnEntry body, const char *signature,

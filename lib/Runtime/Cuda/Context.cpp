@@ -3,7 +3,9 @@
 #include "nn/Runtime/Cuda/Context.h"
 
 #include "ContextState.h"
+#include "DeferredChecks.h"
 #include "WithDevice.h"
+#include "nn/Runtime/Cuda/Abi.h"
 #include "nn/Runtime/Cuda/Device.h"
 
 #include <memory>
@@ -48,6 +50,33 @@ NnStatus nnContextUseCuda(NnContext *context, int ordinal) {
   return context->status;
 }
 
+void cuda::beginProgram(NnContext *context, const void *program) {
+  context->device->setProgram(program);
+  context->memory.setProgram(program);
+}
+
+NnStatus cuda::forgetProgram(NnContext *context, const void *program) {
+  return withDevice(context, [&](Device &device) {
+    device.synchronize();
+    device.getState<DeferredChecks>().settle(context);
+    device.forget(program);
+    context->memory.forget(program);
+  });
+}
+
+NnStatus nnCudaSetStream(NnContext *context, void *stream) {
+  return withDevice(context, [&](Device &device) {
+    // The work so far uses the memory that later work will.
+    device.synchronize();
+    device.setStream(static_cast<CUstream>(stream));
+  });
+}
+
+NnStatus nnCudaSetAllocator(NnContext *context, NnCudaAllocator allocator) {
+  return withDevice(context,
+                    [&](Device &device) { device.setAllocator(allocator); });
+}
+
 int nnCudaGetComputeCapability(const NnContext *context) {
   return context->device ? context->device->getComputeCapability() : 0;
 }
@@ -76,6 +105,15 @@ static bool checkSize(Device &device, int64_t bytes) {
   if (bytes < 0)
     device.fail(NN_INVALID_ARGUMENT, "cannot copy a negative number of bytes");
   return bytes >= 0;
+}
+
+NnStatus nnCudaCopy(NnContext *context, void *destination, const void *source,
+                    int64_t bytes) {
+  return withDevice(context, [&](Device &device) {
+    if (checkSize(device, bytes))
+      nnRtCudaCopy(context, destination, source, bytes);
+    device.synchronize();
+  });
 }
 
 NnStatus nnCudaUpload(NnContext *context, void *destination, const void *source,

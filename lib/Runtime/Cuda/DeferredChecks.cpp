@@ -3,6 +3,7 @@
 #include "DeferredChecks.h"
 
 #include "ContextState.h"
+#include "WithDevice.h"
 #include "nn/Runtime/Cuda/Abi.h"
 
 #include <algorithm>
@@ -34,20 +35,115 @@ void DeferredChecks::add(NnContext *context, const char *location,
     pending.push_back({location, message, begin, end});
 }
 
+/// Returns whether a check failed.
+static bool report(NnContext *context,
+                   const std::vector<DeferredChecks::Check> &checks,
+                   const int64_t *records) {
+  auto failed = std::ranges::find_if(
+      checks, [&](const auto &check) { return !records[check.begin]; });
+  if (failed == checks.end())
+    return false;
+  context->clearFailure();
+  nnRtFail(context, failed->location, failed->message,
+           records + failed->begin + 1);
+  return true;
+}
+
 void DeferredChecks::await(NnContext *context) {
   ++waitCount;
   int64_t count = pending.empty() ? 0 : pending.back().end;
   records.resize(count);
-  if (device.download(records.data(), log.data(), count * wordBytes)) {
-    auto failed = std::ranges::find_if(
-        pending, [&](const Check &check) { return !records[check.begin]; });
-    if (failed != pending.end()) {
-      context->clearFailure();
-      nnRtFail(context, failed->location, failed->message,
-               records.data() + failed->begin + 1);
-    }
-  }
+  if (device.download(records.data(), log.data(), count * wordBytes))
+    report(context, pending, records.data());
   pending.clear();
+  awaitPosted(context);
+}
+
+DeferredChecks::~DeferredChecks() {
+  for (Mailbox &mailbox : mailboxes)
+    if (mailbox.arrival)
+      device.check(device.getDriver().cuEventDestroy(mailbox.arrival),
+                   "destroy an event");
+}
+
+void DeferredChecks::send(Mailbox &mailbox) {
+  constexpr std::string_view action = "read the device's checks";
+  const Driver &driver = device.getDriver();
+  // A copy to memory that is not page-locked would wait.
+  if (mailbox.records.size() < log.size()) {
+    void *data = nullptr;
+    if (!device.check(driver.cuMemAllocHost(&data, log.size()), action))
+      return;
+    mailbox.records = {data, log.size(), [&driver](std::byte *block) {
+                         driver.cuMemFreeHost(block);
+                       }};
+  }
+  if (!mailbox.arrival &&
+      !device.check(
+          driver.cuEventCreate(&mailbox.arrival, CU_EVENT_DISABLE_TIMING),
+          action))
+    return;
+  if (device.check(driver.cuMemcpyDtoHAsync(
+                       mailbox.records.data(), toAddress(log.data()),
+                       pending.back().end * wordBytes, device.getStream()),
+                   action) &&
+      device.check(driver.cuEventRecord(mailbox.arrival, device.getStream()),
+                   action))
+    mailbox.checks = pending;
+}
+
+/// Returns whether a check failed.
+bool DeferredChecks::receive(NnContext *context, Mailbox &mailbox) {
+  std::vector<Check> checks = std::exchange(mailbox.checks, {});
+  if (!settledFailure.empty()) {
+    context->clearFailure();
+    context->fail(NN_CHECK_FAILED, std::exchange(settledFailure, {}));
+    return true;
+  }
+  return !checks.empty() &&
+         device.check(device.getDriver().cuEventSynchronize(mailbox.arrival),
+                      "read the device's checks") &&
+         report(context, checks,
+                reinterpret_cast<int64_t *>(mailbox.records.data()));
+}
+
+void DeferredChecks::post(NnContext *context) {
+  Mailbox &earlier = mailboxes[latest];
+  latest = 1 - latest;
+  if (!pending.empty())
+    send(mailboxes[latest]);
+  pending.clear();
+  // This call may have been given what the failed one made.
+  if (receive(context, earlier)) {
+    mailboxes[latest].checks.clear();
+    device.synchronize();
+  }
+}
+
+void DeferredChecks::awaitPosted(NnContext *context) {
+  receive(context, mailboxes[latest]);
+}
+
+void DeferredChecks::refuseAny() {
+  if (!pending.empty() && !device.hasFailed())
+    device.fail(NN_INVALID_ARGUMENT,
+                "the op at " + std::string(pending.front().location) +
+                    " checks its data, which a CUDA graph of the application's "
+                    "could not report; call the function outside the capture");
+  pending.clear();
+}
+
+void DeferredChecks::settle(NnContext *context) {
+  if (!receive(context, mailboxes[latest]))
+    return;
+  settledFailure = context->error;
+  context->clearFailure();
+}
+
+NnStatus nnCudaAwaitChecks(NnContext *context) {
+  return withDevice(context, [&](Device &device) {
+    device.getState<DeferredChecks>().awaitPosted(context);
+  });
 }
 
 void nnRtCudaDeferCheck(NnContext *context, const char *location,

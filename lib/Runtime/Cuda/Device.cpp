@@ -3,13 +3,23 @@
 #include "nn/Runtime/Cuda/Device.h"
 
 #include "ContextState.h"
+#include "Dependencies.h"
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 
 using namespace mlir::nn;
 using namespace mlir::nn::cuda;
+
+/// What cuBLAS asks of a workspace.
+static constexpr int64_t workspaceAlignment = 256;
+/// Workspaces up to this size get room for several side by side.
+static constexpr int64_t sharedWorkspaceBytes = int64_t(64) << 20;
+
+Device::Device(NnContext *context, const Driver &driver)
+    : context(context), driver(driver) {}
 
 Device &Device::of(NnContext *context) { return *context->device; }
 
@@ -44,21 +54,30 @@ bool Device::open(int ordinal) {
   // stream fail.
   Scope scope(*this);
   return !hasFailed() &&
-         check(driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING),
+         check(driver.cuStreamCreate(&ownStream, CU_STREAM_NON_BLOCKING),
                "create a stream");
 }
 
 Device::~Device() {
   if (!primary)
     return;
-  if (stream) {
+  if (ownStream) {
     Scope scope(*this);
+    synchronize();
     states.clear();
     workspace = {};
-    synchronize();
-    check(driver.cuStreamDestroy(stream), "destroy the stream");
+    retired.clear();
+    pinned.clear();
+    check(driver.cuStreamDestroy(ownStream), "destroy the stream");
   }
   check(driver.cuDevicePrimaryCtxRelease(handle), "release the device");
+}
+
+std::string Device::getName() {
+  std::array<char, 256> name = {};
+  check(driver.cuDeviceGetName(name.data(), name.size() - 1, handle),
+        "name the device");
+  return name.data();
 }
 
 void Device::fail(NnStatus status, std::string_view message) {
@@ -79,69 +98,139 @@ bool Device::check(CUresult result, std::string_view action) {
   return false;
 }
 
-Buffer Device::allocate(int64_t bytes) {
-  if (bytes < 0)
-    return {};
+void Device::beginCall() {
+  stepCount = workspaceOffset = 0;
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  if (givenStream)
+    check(driver.cuStreamIsCapturing(*givenStream, &status), "use the stream");
+  isInForeignCapture = status != CU_STREAM_CAPTURE_STATUS_NONE;
+  hasForeignGraph |= isInForeignCapture;
+}
+
+bool Device::beginStep(std::span<const Use> uses) {
+  if (hasFailed())
+    return false;
+  ++stepCount;
+  if (!dependencies)
+    return true;
+  std::vector<CUgraphNode> nodes = dependencies->add(uses);
+  return check(driver.cuStreamUpdateCaptureDependencies_v2(
+                   ownStream, nodes.data(), nullptr, nodes.size(),
+                   CU_STREAM_SET_CAPTURE_DEPENDENCIES),
+               "order a graph");
+}
+
+void Device::endStep() {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUgraphNode *nodes = nullptr;
+  const CUgraphEdgeData *edges = nullptr;
+  size_t count = 0;
+  if (dependencies &&
+      check(driver.cuStreamGetCaptureInfo_v3(ownStream, &status, nullptr,
+                                             nullptr, &nodes, &edges, &count),
+            "order a graph"))
+    dependencies->finish({nodes, count});
+}
+
+/// The buffer frees its memory at once.
+Buffer Device::takeMemory(int64_t bytes) {
   // The driver refuses an empty block.
-  size_t size = std::max<int64_t>(bytes, 1);
+  int64_t size = std::max<int64_t>(bytes, 1);
+  void *data = nullptr;
+  if (allocator) {
+    void *block = allocator->allocate(allocator->userData, size, &data);
+    if (!block)
+      return {};
+    return {data, bytes, [from = *allocator, block](std::byte *) {
+              from.free(from.userData, block);
+            }};
+  }
   CUdeviceptr address = 0;
   CUresult result = driver.cuMemAlloc(&address, size);
-  if (result == CUDA_ERROR_OUT_OF_MEMORY && !retired.empty() && !isCapturing &&
-      synchronize())
-    result = driver.cuMemAlloc(&address, size);
   if (result == CUDA_ERROR_OUT_OF_MEMORY ||
       !check(result, "allocate device memory"))
     return {};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the host never reads it.
-  return {reinterpret_cast<void *>(address), bytes, [this](std::byte *data) {
-            retired.push_back(toAddress(data));
+  return {reinterpret_cast<void *>(address), bytes, [this](std::byte *block) {
+            check(driver.cuMemFree(toAddress(block)), "free device memory");
+          }};
+}
+
+Buffer Device::allocate(int64_t bytes) {
+  if (bytes < 0)
+    return {};
+  auto block = std::make_shared<Buffer>(takeMemory(bytes));
+  if (!*block && hasMemoryToFree() && !isCapturing() && synchronize())
+    *block = takeMemory(bytes);
+  if (!*block)
+    return {};
+  bool isOrderedByStream = allocator.has_value();
+  return {block->data(), bytes, [=, this](std::byte *) {
+            Buffer ended = std::move(*block);
             ++memoryEpoch;
+            if (hasForeignGraph || !isOrderedByStream)
+              (hasForeignGraph ? pinned : retired).push_back(std::move(ended));
           }};
 }
 
 void *Device::getWorkspace(int64_t bytes) {
-  if (!workspace || bytes > workspace.size()) {
+  bytes = (bytes / workspaceAlignment + 1) * workspaceAlignment;
+  int64_t wanted =
+      std::clamp(4 * bytes, bytes, std::max(bytes, sharedWorkspaceBytes));
+  if (wanted > workspace.size()) {
     workspace = {};
-    workspace = allocate(bytes);
+    workspace = allocate(wanted);
   }
-  return context->checkAllocation(workspace.data(), bytes);
+  if (!context->checkAllocation(workspace.data(), wanted))
+    return nullptr;
+  if (workspaceOffset + bytes > workspace.size())
+    workspaceOffset = 0;
+  return workspace.data() +
+         std::exchange(workspaceOffset, workspaceOffset + bytes);
 }
 
 bool Device::synchronize() {
-  bool succeeded =
-      check(driver.cuStreamSynchronize(stream), "finish the device's work");
-  for (CUdeviceptr address : std::exchange(retired, {}))
-    succeeded &= check(driver.cuMemFree(address), "free device memory");
+  bool succeeded = check(driver.cuStreamSynchronize(getStream()),
+                         "finish the device's work");
+  retired.clear();
   return succeeded;
 }
 
 bool Device::upload(void *destination, const void *source, int64_t bytes) {
-  return (bytes == 0 || check(driver.cuMemcpyHtoDAsync(toAddress(destination),
-                                                       source, bytes, stream),
-                              "copy to the device")) &&
+  return (bytes == 0 ||
+          check(driver.cuMemcpyHtoDAsync(toAddress(destination), source, bytes,
+                                         getStream()),
+                "copy to the device")) &&
          synchronize();
 }
 
 bool Device::download(void *destination, const void *source, int64_t bytes) {
   return (bytes == 0 ||
           check(driver.cuMemcpyDtoHAsync(destination, toAddress(source), bytes,
-                                         stream),
+                                         getStream()),
                 "copy from the device")) &&
          synchronize();
 }
 
 bool Device::beginCapture() {
   // The other modes forbid allocation, in this thread or even in all.
-  isCapturing =
-      check(driver.cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED),
-            "capture a graph");
-  return isCapturing;
+  if (!check(driver.cuStreamBeginCapture(ownStream,
+                                         CU_STREAM_CAPTURE_MODE_RELAXED),
+             "capture a graph"))
+    return false;
+  dependencies = std::make_unique<Dependencies>();
+  return true;
 }
 
-CUgraph Device::endCapture() {
-  isCapturing = false;
+CUgraphExec Device::endCapture() {
+  dependencies.reset();
   CUgraph graph = nullptr;
-  return check(driver.cuStreamEndCapture(stream, &graph), "capture a graph")
-             ? graph
-             : nullptr;
+  if (!check(driver.cuStreamEndCapture(ownStream, &graph), "capture a graph"))
+    return nullptr;
+  CUgraphExec instance = nullptr;
+  if (!hasFailed())
+    check(driver.cuGraphInstantiateWithFlags(&instance, graph, 0),
+          "instantiate a graph");
+  check(driver.cuGraphDestroy(graph), "destroy a graph");
+  return instance;
 }

@@ -8,8 +8,9 @@
 
 using namespace mlir::nn::cuda;
 
-/// Enough for a few functions that each alternate among a few buffers.
-static constexpr size_t maxCalls = 16;
+/// Enough for a function that serves each layer of a deep model, with buffers
+/// that alternate from step to step.
+static constexpr size_t maxCalls = 64;
 
 Graphs::~Graphs() {
   for (RepeatableCall &call : calls)

@@ -38,10 +38,9 @@ public:
   /// been freed since it was captured.
   RepeatableCall *find(const std::vector<int64_t> &key);
   void remember(std::vector<int64_t> key);
-
-private:
   void dropGraph(RepeatableCall &call);
 
+private:
   Device &device;
   /// The latest first.
   std::list<RepeatableCall> calls;

@@ -14,6 +14,7 @@ target_sources(NNCudaLibraries PRIVATE
   Matmul.cpp
   SpatialTransformer.cpp
   Tables.cpp
+  Tuning.cpp
 )
 target_include_directories(NNCudaLibraries SYSTEM PUBLIC
   "$<BUILD_INTERFACE:${NN_CUDNN_INCLUDE_DIR};${NN_CUBLAS_INCLUDE_DIR}>")

@@ -2,14 +2,19 @@
 
 #include "nn/Runtime/CudaLibraries/Abi.h"
 
-#include "Convolution.h"
 #include "Routines.h"
+#include "Tuning.h"
 #include "nn/Runtime/Cuda/Device.h"
 
+#include <array>
+#include <bit>
 #include <map>
 #include <string>
 
 using namespace mlir::nn::cuda;
+
+/// How many of a library's suggestions are timed.
+static constexpr size_t maxTunedPlans = 12;
 
 namespace {
 /// A device's use of cuDNN. It is made when first needed, like all here, so a
@@ -24,30 +29,22 @@ public:
             : cudnn.load();
     if (!unusable)
       unusable = cudnn.check(cudnn.cudnnCreate(&handle));
-    if (!unusable)
-      unusable = cudnn.check(cudnn.cudnnSetStream(handle, device.getStream()));
   }
 
   ~CudnnSession() {
-    plans.clear();
     if (Failure failure =
             handle ? cudnn.check(cudnn.cudnnDestroy(handle)) : Failure())
       device.fail(NN_DEVICE_ERROR, "cannot close cuDNN: " + *failure);
   }
 
-  Failure run(const Request &request) {
+  size_t getVersion() const { return cudnn.cudnnGetVersion(); }
+
+  Plans plan(const Request &request, size_t limit) const {
     if (unusable)
-      return unusable;
-    if (!request.isConvolution())
-      return runSpatialTransformer(cudnn, handle, request);
-    Convolution convolution(request);
-    const ConvolutionPlan &plan =
-        plans.try_emplace(convolution, cudnn, handle, convolution)
-            .first->second;
-    if (plan.getFailure())
-      return plan.getFailure();
-    void *workspace = device.getWorkspace(plan.getWorkspaceBytes());
-    return workspace ? plan.run(request, workspace) : "no workspace";
+      return {{}, *unusable};
+    return request.isConvolution()
+               ? planConvolution(cudnn, handle, request, limit)
+               : planSpatialTransformer(cudnn, handle, request);
   }
 
 private:
@@ -55,7 +52,6 @@ private:
   Cudnn cudnn;
   cudnnHandle_t handle = nullptr;
   Failure unusable;
-  std::map<Convolution, ConvolutionPlan> plans;
 };
 
 class CublasSession {
@@ -64,40 +60,87 @@ public:
     const LibrarySubstitutes *substitutes = device.getDriver().libraries;
     unusable = substitutes ? substitutes->loadCublas(cublas) : cublas.load();
     if (!unusable)
-      unusable = cublas.check(cublas.cublasCreate_v2(&handle));
-    if (!unusable)
-      unusable =
-          cublas.check(cublas.cublasSetStream_v2(handle, device.getStream()));
+      unusable = cublas.check(cublas.cublasLtCreate(&handle));
   }
 
   ~CublasSession() {
     if (Failure failure =
-            handle ? cublas.check(cublas.cublasDestroy_v2(handle)) : Failure())
+            handle ? cublas.check(cublas.cublasLtDestroy(handle)) : Failure())
       device.fail(NN_DEVICE_ERROR, "cannot close cuBLAS: " + *failure);
   }
 
-  Failure run(const Request &request) {
-    if (unusable)
-      return unusable;
-    // Without a workspace cuBLAS would allocate inside a graph. The size is the
-    // one that it recommends, and fixed, since its choice of kernel follows it.
-    int64_t bytes = (device.getComputeCapability() < 90 ? 4 : 32) << 20;
-    void *workspace = device.getWorkspace(bytes);
-    if (!workspace)
-      return "no workspace";
-    if (Failure failure = cublas.check(
-            cublas.cublasSetWorkspace_v2(handle, workspace, bytes)))
-      return failure;
-    return runMatmul(cublas, handle, request);
+  size_t getVersion() const { return cublas.cublasLtGetVersion(); }
+
+  Plans plan(const Request &request, size_t limit) const {
+    return unusable ? Plans{{}, *unusable}
+                    : planMatmul(cublas, handle, request, limit);
   }
 
 private:
   Device &device;
   Cublas cublas;
-  cublasHandle_t handle = nullptr;
+  cublasLtHandle_t handle = nullptr;
   Failure unusable;
 };
+
+/// Keeps the plans of one library for each distinct call.
+template <typename Session>
+class PlanCache {
+public:
+  explicit PlanCache(Device &device) : device(device), session(device) {}
+
+  bool accepts(const Request &request) {
+    return !find(request).second.found.empty();
+  }
+
+  Failure run(const Request &request) {
+    auto &[key, plans] = find(request);
+    if (plans.found.empty())
+      return plans.refusal;
+    if (plans.found.size() > 1)
+      plans.found = {plans.found[findFastest(device, plans.found, request,
+                                             describe(key))]};
+    return queuePlan(device, plans.found.front(), request);
+  }
+
+private:
+  using Key = std::vector<int64_t>;
+
+  std::pair<const Key, Plans> &find(const Request &request) {
+    auto words = std::bit_cast<
+        std::array<int64_t, sizeof(NnLibraryCall) / sizeof(int64_t)>>(
+        static_cast<const NnLibraryCall &>(request));
+    Key key(words.begin(), words.end());
+    for (int64_t operand = 0; operand < request.getOperandCount(); ++operand)
+      for (int64_t extent : request.getShape(operand))
+        key.push_back(extent);
+    auto [entry, isNew] = known.try_emplace(std::move(key));
+    if (isNew)
+      entry->second = session.plan(request, request.tune ? maxTunedPlans : 1);
+    return *entry;
+  }
+
+  std::string describe(const Key &key) {
+    std::string text = device.getName() + ", version " +
+                       std::to_string(session.getVersion()) + ':';
+    for (int64_t word : key)
+      text += ' ' + std::to_string(word);
+    return text;
+  }
+
+  Device &device;
+  Session session;
+  std::map<Key, Plans> known;
+};
 } // namespace
+
+/// Calls `action` with the plans of the library that `request` is for.
+template <typename Action>
+static auto withPlans(Device &device, const Request &request, Action action) {
+  return request.isMatmul()
+             ? action(device.getState<PlanCache<CublasSession>>())
+             : action(device.getState<PlanCache<CudnnSession>>());
+}
 
 static bool hasEmptyOperand(const Request &request) {
   for (int64_t operand = 0; operand < request.getOperandCount(); ++operand)
@@ -106,14 +149,12 @@ static bool hasEmptyOperand(const Request &request) {
   return false;
 }
 
-static void zeroOutputs(Device &device, const Request &request) {
-  for (int64_t output = request.inputCount; output < request.getOperandCount();
-       ++output)
-    if (int64_t elements = product(request.getShape(output)))
-      device.check(device.getDriver().cuMemsetD8Async(
-                       toAddress(request.getData(output)), 0,
-                       elements * request.elementBytes, device.getStream()),
-                   "clear a tensor");
+int64_t nnRtCudaAcceptsCall(NnContext *context, const NnLibraryCall *call,
+                            const NnTensor *operands) {
+  Request request{*call, operands};
+  return !hasEmptyOperand(request) &&
+         withPlans(Device::of(context), request,
+                   [&](auto &plans) { return plans.accepts(request); });
 }
 
 void nnRtCudaCallLibrary(NnContext *context, const char *location,
@@ -122,12 +163,8 @@ void nnRtCudaCallLibrary(NnContext *context, const char *location,
   if (device.hasFailed())
     return;
   Request request{*call, operands};
-  // cuDNN rejects empty tensors, yet a sum over an empty batch is zero.
-  if (hasEmptyOperand(request))
-    return zeroOutputs(device, request);
-  if (Failure failure = request.isMatmul()
-                            ? device.getState<CublasSession>().run(request)
-                            : device.getState<CudnnSession>().run(request))
+  if (Failure failure = withPlans(
+          device, request, [&](auto &plans) { return plans.run(request); }))
     device.fail(NN_DEVICE_ERROR,
                 "cannot run the op at " + std::string(location) + ": " +
                     *failure +

@@ -1,12 +1,13 @@
 //===- Convolution.cpp - Convolutions by cuDNN's backend API --------------===//
 
-#include "Convolution.h"
-
+#include "Descriptor.h"
+#include "Routines.h"
 #include "nn/Runtime/Cuda/Context.h"
 
 #include <algorithm>
 #include <array>
 
+using namespace mlir::nn;
 using namespace mlir::nn::cuda;
 
 static constexpr int64_t typicalExtent = 32;
@@ -14,6 +15,19 @@ static constexpr int64_t maxConfigurations = 64;
 static constexpr int64_t maxWorkspaceBytes = int64_t(1) << 30;
 
 namespace {
+/// All that a plan depends on, in cuDNN's terms: there are two or three spatial
+/// axes, and a shape has its channels second whatever the layout.
+struct Convolution {
+  explicit Convolution(const Request &request);
+
+  bool isDouble() const { return floatType == NN_F64; }
+
+  int64_t routine, floatType;
+  bool allowsTf32, isChannelsLast;
+  std::vector<int64_t> input, filter, output;
+  std::vector<int64_t> strides, dilations, before, after;
+};
+
 /// One of the three operands. Its position in a call is also its id in cuDNN's
 /// graph.
 struct Role {
@@ -70,8 +84,8 @@ static std::vector<int64_t> channelsSecond(const Request &request, Role role) {
 }
 
 Convolution::Convolution(const Request &request)
-    : routine(request.routine), isDouble(request.isDouble()),
-      isChannelsLast(request.channelsLast),
+    : routine(request.routine), floatType(request.floatType),
+      allowsTf32(request.tf32), isChannelsLast(request.channelsLast),
       input(channelsSecond(request, directionOf(routine).input)),
       filter(channelsSecond(request, directionOf(routine).filter)) {
   if (input[0] < 0)
@@ -120,7 +134,7 @@ static Descriptor describeTensor(const Cudnn &cudnn,
   return Descriptor(cudnn, CUDNN_BACKEND_TENSOR_DESCRIPTOR)
       .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, {role.operand})
       .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE,
-           cudnnTypeOf(convolution.isDouble))
+           cudnnTypeOf(convolution.floatType))
       .set(CUDNN_ATTR_TENSOR_DIMENSIONS, shape)
       .set(CUDNN_ATTR_TENSOR_STRIDES, strides)
       .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, {NN_CUDA_ALIGNMENT})
@@ -131,7 +145,7 @@ static Descriptor describeGeometry(const Cudnn &cudnn,
                                    const Convolution &convolution) {
   return Descriptor(cudnn, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
       .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE,
-           cudnnTypeOf(convolution.isDouble))
+           cudnnTypeOf(convolution.isDouble() ? NN_F64 : NN_F32))
       .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE,
            CUDNN_CROSS_CORRELATION)
       .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS,
@@ -154,8 +168,9 @@ static Descriptor describeOperation(const Cudnn &cudnn,
   setTensor(direction.input, convolution.input);
   setTensor(direction.filter, convolution.filter);
   setTensor(direction.output, convolution.output);
-  Scales scales(convolution.isDouble);
-  auto scaleType = convolution.isDouble ? CUDNN_TYPE_DOUBLE : CUDNN_TYPE_FLOAT;
+  Scales scales(convolution.isDouble());
+  auto scaleType =
+      convolution.isDouble() ? CUDNN_TYPE_DOUBLE : CUDNN_TYPE_FLOAT;
   return operation.set(direction.geometry, describeGeometry(cudnn, convolution))
       .set(direction.alpha, scaleType, scales.alpha, 1)
       .set(direction.beta, scaleType, scales.beta, 1)
@@ -167,7 +182,7 @@ static Descriptor describeOperation(const Cudnn &cudnn,
 //===----------------------------------------------------------------------===//
 
 static bool breaksNumericalRules(cudnnBackendNumericalNote_t note,
-                                 bool isDouble) {
+                                 const Convolution &convolution) {
   switch (note) {
   case CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC:
   case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS:
@@ -181,7 +196,7 @@ static bool breaksNumericalRules(cudnnBackendNumericalNote_t note,
     return true;
   // For f32 this means TF32.
   case CUDNN_NUMERICAL_NOTE_TENSOR_CORE:
-    return !isDouble;
+    return convolution.floatType == NN_F32 && !convolution.allowsTf32;
   default:
     return false;
   }
@@ -199,74 +214,9 @@ static bool isTooLarge(const Convolution &convolution) {
          !fitsInInt(convolution.filter);
 }
 
-ConvolutionPlan::ConvolutionPlan(const Cudnn &cudnn, cudnnHandle_t handle,
-                                 const Convolution &convolution)
-    : cudnn(cudnn), handle(handle) {
-  if (isTooLarge(convolution)) {
-    failure = "an image or the filter has 2^31 elements or more";
-    return;
-  }
-  Descriptor graph(cudnn, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
-  if (std::string_view json = cudnn.deviceProperties; !json.empty())
-    device = Descriptor(cudnn, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
-                 .set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION,
-                      CUDNN_TYPE_CHAR, json.data(), json.size())
-                 .finalize();
-  else
-    graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle);
-  graph
-      .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, describeOperation(cudnn, convolution))
-      .finalize();
-
-  failure = "it offers no engine";
-  for (auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
-    Descriptor heuristics(cudnn, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
-    if (device)
-      heuristics.set(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, *device);
-    heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
-        .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode)
-        .finalize();
-    for (Descriptor &configuration : heuristics.getParts(
-             CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
-             maxConfigurations)) {
-      failure = adopt(configuration, convolution.isDouble);
-      if (!failure)
-        return;
-    }
-    if (heuristics.getFailure())
-      failure = heuristics.getFailure();
-  }
-  failure = "cuDNN has no plan: " + *failure;
-}
-
-Failure ConvolutionPlan::adopt(Descriptor &configuration, bool isDouble) {
-  std::vector<Descriptor> engines = configuration.getParts(
-      CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1);
-  if (engines.empty())
-    return configuration.getFailure().value_or("it names no engine");
-  Descriptor &chosen = engines.front();
-  for (auto note : chosen.get<cudnnBackendNumericalNote_t>(
-           CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
-           CUDNN_NUMERICAL_NOTE_TYPE_COUNT))
-    if (breaksNumericalRules(note, isDouble))
-      return "its engines are not deterministic, or lose precision";
-  engine = chosen.getInteger(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
-  if (chosen.getFailure())
-    return chosen.getFailure();
-
-  plan.emplace(cudnn, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-  if (device)
-    plan->set(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, *device);
-  else
-    plan->set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle);
-  plan->set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration).finalize();
-  workspaceBytes = plan->getInteger(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
-  if (workspaceBytes > maxWorkspaceBytes)
-    return "its engines need more than 1 GiB of workspace";
-  return plan->getFailure();
-}
-
-Failure ConvolutionPlan::run(const Request &request, void *workspace) const {
+static Failure execute(const Cudnn &cudnn, cudnnHandle_t handle,
+                       const Descriptor &plan, const Request &request,
+                       void *workspace, CUstream stream) {
   std::array data = {request.getData(0), request.getData(1),
                      request.getData(2)};
   Descriptor pack(cudnn, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
@@ -277,6 +227,129 @@ Failure ConvolutionPlan::run(const Request &request, void *workspace) const {
       .finalize();
   if (pack.getFailure())
     return pack.getFailure();
+  if (Failure failure = cudnn.check(cudnn.cudnnSetStream(handle, stream)))
+    return failure;
   return cudnn.check(
-      cudnn.cudnnBackendExecute(handle, plan->getHandle(), pack.getHandle()));
+      cudnn.cudnnBackendExecute(handle, plan.getHandle(), pack.getHandle()));
+}
+
+static std::optional<Descriptor> describeDevice(const Cudnn &cudnn) {
+  std::string_view json = cudnn.deviceProperties;
+  if (json.empty() && !cudnn.deviceOrdinal)
+    return std::nullopt;
+  Descriptor device(cudnn, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
+  if (cudnn.deviceOrdinal)
+    device.set(CUDNN_ATTR_DEVICEPROP_DEVICE_ID, CUDNN_TYPE_INT32,
+               *cudnn.deviceOrdinal);
+  else
+    device.set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
+               json.data(), json.size());
+  return device.finalize();
+}
+
+namespace {
+class Planner {
+public:
+  Planner(const Cudnn &cudnn, cudnnHandle_t handle, const Request &request)
+      : cudnn(cudnn), handle(handle), convolution(request),
+        device(describeDevice(cudnn)) {}
+
+  Plans plan(size_t limit);
+
+private:
+  Descriptor ask(const Descriptor &graph, cudnnBackendHeurMode_t mode);
+  Failure consider(Descriptor &configuration);
+
+  const Cudnn &cudnn;
+  cudnnHandle_t handle;
+  Convolution convolution;
+  std::optional<Descriptor> device;
+  std::vector<Plan> fast, slow;
+};
+} // namespace
+
+Descriptor Planner::ask(const Descriptor &graph, cudnnBackendHeurMode_t mode) {
+  Descriptor heuristics(cudnn, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+  if (device)
+    heuristics.set(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, *device);
+  return heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
+      .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode)
+      .finalize();
+}
+
+/// Makes a plan of `configuration`, or says why not.
+Failure Planner::consider(Descriptor &configuration) {
+  std::vector<Descriptor> engines = configuration.getParts(
+      CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1);
+  if (engines.empty())
+    return configuration.getFailure().value_or("it names no engine");
+  Descriptor &engine = engines.front();
+  auto notes = engine.get<cudnnBackendNumericalNote_t>(
+      CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
+      CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
+  for (auto note : notes)
+    if (breaksNumericalRules(note, convolution))
+      return "its engines are not deterministic, or lose precision";
+  int64_t index = engine.getInteger(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
+  if (engine.getFailure())
+    return engine.getFailure();
+
+  Descriptor plan(cudnn, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+  if (device)
+    plan.set(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, *device);
+  else
+    plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle);
+  plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration).finalize();
+  int64_t bytes = plan.getInteger(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
+  if (plan.getFailure())
+    return plan.getFailure();
+  if (bytes > maxWorkspaceBytes)
+    return "its engines need more than 1 GiB of workspace";
+  bool isSlow = index == 0;
+  (isSlow ? slow : fast)
+      .push_back(
+          {"engine " + std::to_string(index), bytes, isSlow,
+           [&cudnn = cudnn, handle = handle,
+            plan](const Request &request, void *workspace, CUstream stream) {
+             return execute(cudnn, handle, plan, request, workspace, stream);
+           }});
+  return {};
+}
+
+Plans Planner::plan(size_t limit) {
+  if (isTooLarge(convolution))
+    return {{}, "an image or the filter has 2^31 elements or more"};
+  if (device && device->getFailure())
+    return {{}, "cuDNN rejects the device: " + *device->getFailure(), true};
+  Descriptor graph(cudnn, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
+  if (!device)
+    graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle);
+  graph
+      .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, describeOperation(cudnn, convolution))
+      .finalize();
+
+  std::string refusal = "it offers no engine";
+  Failure fault;
+  for (auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
+    if (!fast.empty())
+      break;
+    Descriptor heuristics = ask(graph, mode);
+    for (Descriptor &configuration : heuristics.getParts(
+             CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
+             maxConfigurations))
+      if (fast.size() < limit)
+        refusal = consider(configuration).value_or(refusal);
+    if (heuristics.getFailure())
+      fault = heuristics.getFailure();
+  }
+  for (Plan &plan : slow)
+    if (fast.size() < limit)
+      fast.push_back(std::move(plan));
+  return {std::move(fast), "cuDNN has no plan: " + fault.value_or(refusal),
+          fault && !fault->starts_with("CUDNN_STATUS_NOT_SUPPORTED")};
+}
+
+Plans cuda::planConvolution(const Cudnn &cudnn, cudnnHandle_t handle,
+                            const Request &request, size_t limit) {
+  return Planner(cudnn, handle, request).plan(limit);
 }

@@ -1,8 +1,8 @@
 //===- KnownDevices.cpp - Cards that cuDNN can plan for in their absence --===//
 //
 // These are written from NVIDIA's published figures, not exported from a card.
-// They decide only which engines cuDNN offers where there is no device: at
-// compile time, and in simulation. On a card, cuDNN plans for that card.
+// They decide only which engines cuDNN offers where there is no such card: to a
+// compiler, and in simulation.
 //
 //===----------------------------------------------------------------------===//
 
@@ -12,7 +12,7 @@ using namespace mlir::nn::cuda;
 
 #define NN_COMMON_PROPERTIES                                                   \
   R"("cudaDeviceId": 0, "driverVer": 13000, "isTccDriver": 0,)"                \
-  R"("supportCoopLaunch": 1, "warpSize": 32,)"                                 \
+  R"("memoryBusWidth": 5120, "supportCoopLaunch": 1, "warpSize": 32,)"         \
   R"("maxGridSize": [2147483647, 65535, 65535],)"                              \
   R"("maxBlockSize": [1024, 1024, 64], "maxThreadsPerBlock": 1024,)"           \
   R"("maxThreadsPerSM": 2048, "maxCtasPerSM": 32,)"                            \

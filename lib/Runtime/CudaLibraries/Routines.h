@@ -6,11 +6,15 @@
 #include "nn/Runtime/CudaLibraries/Abi.h"
 #include "nn/Runtime/CudaLibraries/Tables.h"
 
+#include <cuda.h>
+
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <numeric>
 #include <span>
+#include <string>
+#include <vector>
 
 namespace mlir::nn::cuda {
 
@@ -20,7 +24,13 @@ struct Request : NnLibraryCall {
   bool isConvolution() const {
     return routine >= NN_CONV && routine <= NN_CONV_FILTER_GRAD;
   }
-  bool isDouble() const { return elementBytes == sizeof(double); }
+  bool isDouble() const { return floatType == NN_F64; }
+  int64_t getFloatType(int64_t operand) const {
+    return operand < inputCount ? floatType : resultType;
+  }
+  int64_t getElementBytes(int64_t operand) const {
+    return isDouble() ? 8 : getFloatType(operand) == NN_F32 ? 4 : 2;
+  }
 
   int64_t getOperandCount() const { return inputCount + outputCount; }
   void *getData(int64_t operand) const { return operands[operand].data; }
@@ -45,12 +55,15 @@ inline bool fitsInInt(std::span<const int64_t> extents) {
   return elements <= std::numeric_limits<int>::max();
 }
 
-inline cudnnDataType_t cudnnTypeOf(bool isDouble) {
-  return isDouble ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT;
+inline cudnnDataType_t cudnnTypeOf(int64_t floatType) {
+  static constexpr cudnnDataType_t types[] = {
+      CUDNN_DATA_HALF, CUDNN_DATA_BFLOAT16, CUDNN_DATA_FLOAT,
+      CUDNN_DATA_DOUBLE};
+  return types[floatType];
 }
 
 /// Both libraries compute `alpha * result + beta * output`, and take these two
-/// by address, in the type of the data.
+/// by address, in the type of the sums.
 struct Scales {
   explicit Scales(bool isDouble) {
     static constexpr float floats[] = {1, 0};
@@ -62,17 +75,39 @@ struct Scales {
   const void *alpha, *beta;
 };
 
-// No operand of these may be empty.
+/// One way for a library to run a call of certain extents.
+struct Plan {
+  /// Such as "engine 28".
+  std::string name;
+  int64_t workspaceBytes = 0;
+  bool isKnownToBeSlow = false;
+  std::function<Failure(const Request &, void *workspace, CUstream)> run;
+};
 
-[[nodiscard]] Failure runMatmul(const Cublas &cublas, cublasHandle_t handle,
-                                const Request &request);
+/// The plans that keep the numerical rules, the most promising first.
+struct Plans {
+  std::vector<Plan> found;
+  /// If there is none: why, and whether that is a fault rather than a refusal.
+  std::string refusal = {};
+  bool hasFailed = false;
+};
 
-/// Fails unless cuDNN's spatial transformer is known to handle these extents.
+// Each makes at most `limit` plans. They refer to the library and its handle.
+// No operand may be empty.
+
+/// What can be told without a device.
+[[nodiscard]] Failure checkMatmul(const Request &request);
+Plans planMatmul(const Cublas &cublas, cublasLtHandle_t handle,
+                 const Request &request, size_t limit);
+
+/// Puts a typical extent in place of each that is unknown. `handle` is needed
+/// only to run a plan, if `cudnn` names a device.
+Plans planConvolution(const Cudnn &cudnn, cudnnHandle_t handle,
+                      const Request &request, size_t limit);
+
 /// Only the batch may be unknown.
-[[nodiscard]] Failure checkSpatialTransformer(const Request &request);
-[[nodiscard]] Failure runSpatialTransformer(const Cudnn &cudnn,
-                                            cudnnHandle_t handle,
-                                            const Request &request);
+Plans planSpatialTransformer(const Cudnn &cudnn, cudnnHandle_t handle,
+                             const Request &request);
 
 } // namespace mlir::nn::cuda
 

@@ -30,7 +30,10 @@ static std::array<int64_t, 4> samplesOf(const Request &request) {
   return {grid[0], channels, grid[1], grid[2]};
 }
 
-Failure cuda::checkSpatialTransformer(const Request &request) {
+/// Fails unless cuDNN is known to handle the call.
+static Failure check(const Request &request) {
+  if (request.floatType != NN_F32 && request.floatType != NN_F64)
+    return "only f32 and f64 are sampled by cuDNN";
   for (int64_t operand = 0; operand < request.getOperandCount(); ++operand) {
     std::span<const int64_t> shape = request.getShape(operand);
     if (std::ranges::min(shape.subspan(1)) < 0)
@@ -52,8 +55,8 @@ namespace {
 /// Makes descriptors that last as long as it does, and keeps the first failure.
 class Descriptors {
 public:
-  Descriptors(const Cudnn &cudnn, bool isDouble)
-      : cudnn(cudnn), type(cudnnTypeOf(isDouble)) {}
+  Descriptors(const Cudnn &cudnn, int64_t floatType)
+      : cudnn(cudnn), type(cudnnTypeOf(floatType)) {}
 
   cudnnTensorDescriptor_t image(std::span<const int64_t> shape) {
     auto *made = create(cudnn.cudnnCreateTensorDescriptor,
@@ -97,11 +100,11 @@ private:
 };
 } // namespace
 
-Failure cuda::runSpatialTransformer(const Cudnn &cudnn, cudnnHandle_t handle,
-                                    const Request &request) {
-  if (Failure failure = checkSpatialTransformer(request))
+static Failure run(const Cudnn &cudnn, cudnnHandle_t handle,
+                   const Request &request, CUstream stream) {
+  if (Failure failure = cudnn.check(cudnn.cudnnSetStream(handle, stream)))
     return failure;
-  Descriptors descriptors(cudnn, request.isDouble());
+  Descriptors descriptors(cudnn, request.floatType);
   auto *transformer = descriptors.transformer(samplesOf(request));
   auto *samples = descriptors.image(samplesOf(request));
   auto *image =
@@ -128,4 +131,15 @@ Failure cuda::runSpatialTransformer(const Cudnn &cudnn, cudnnHandle_t handle,
         /*dx=*/data(3), alpha, samples, /*dy=*/data(2), /*grid=*/data(1), beta,
         /*dgrid=*/data(4)));
   }
+}
+
+Plans cuda::planSpatialTransformer(const Cudnn &cudnn, cudnnHandle_t handle,
+                                   const Request &request) {
+  if (Failure failure = check(request))
+    return {{}, *failure};
+  return {
+      {{.name = "its spatial transformer",
+        .run = [&cudnn, handle](const Request &call, void *, CUstream stream) {
+          return run(cudnn, handle, call, stream);
+        }}}};
 }

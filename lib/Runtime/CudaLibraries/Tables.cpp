@@ -2,6 +2,8 @@
 
 #include "nn/Runtime/CudaLibraries/Tables.h"
 
+#include "nn/Runtime/Installed.h"
+
 #include <dlfcn.h>
 
 #include <array>
@@ -11,22 +13,42 @@
 
 using namespace mlir::nn::cuda;
 
+/// The first that plans without a handle, as `cudnnGetVersion` numbers it.
+static constexpr size_t oldestCudnn = 90800;
+
+/// Opens the first of `files` that the system finds, or else that pip has
+/// installed. It stays loaded for good.
+static void *openFirst(const std::vector<std::string> &files) {
+  for (const std::string &file : files)
+    if (void *handle = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL))
+      return handle;
+  for (const std::string &file : files)
+    if (std::string path = findInPackages("nvidia/*/lib/" + file);
+        !path.empty())
+      if (void *handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL))
+        return handle;
+  return nullptr;
+}
+
+static std::vector<std::string> cublasFiles() {
+  return {"libcublasLt.so.13", "libcublasLt.so.12"};
+}
+
 namespace {
-/// A shared library, which stays loaded for good.
 class Library {
 public:
-  /// Opens the file that the environment's `variable` names, or else the first
-  /// of `files` that the system finds.
+  /// Opens the file that the environment's `variable` names, or else one of
+  /// `files`.
   Library(std::string name, const char *variable,
-          std::vector<const char *> files)
+          const std::vector<std::string> &files)
       : name(std::move(name)) {
-    if (const char *chosen = std::getenv(variable); chosen && *chosen)
-      files = {chosen};
-    for (const char *file : files)
-      if (!handle)
-        handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+    const char *chosen = std::getenv(variable);
+    bool isChosen = chosen && *chosen;
+    handle =
+        isChosen ? dlopen(chosen, RTLD_LAZY | RTLD_LOCAL) : openFirst(files);
     if (!handle)
-      failure = this->name + " cannot be loaded: " + dlerror();
+      failure = this->name + " cannot be loaded: " +
+                (isChosen ? dlerror() : "there is no " + files.front());
   }
 
   template <typename Function>
@@ -47,25 +69,23 @@ private:
 };
 } // namespace
 
-/// cuDNN loads and unloads NVRTC as it plans, and each loading leaks 71 KiB.
-static void keepNvrtcLoaded() {
-  for (const char *file : {"libnvrtc.so.13", "libnvrtc.so.12"})
-    if (dlopen(file, RTLD_LAZY | RTLD_LOCAL))
-      return;
-}
-
 #define NN_FIND(name) library.find(name, #name);
 
 Failure Cudnn::load() {
+  // cuDNN looks for these by name. It also loads and unloads NVRTC as it plans,
+  // and each loading leaks 71 KiB.
+  openFirst(cublasFiles());
+  openFirst({"libnvrtc.so.13", "libnvrtc.so.12"});
   Library library("cuDNN", "NN_CUDNN_LIBRARY", {"libcudnn.so.9"});
   NN_CUDNN_FUNCTIONS(NN_FIND)
-  keepNvrtcLoaded();
+  if (!library.getFailure() && cudnnGetVersion() < oldestCudnn)
+    return "cuDNN " + std::to_string(cudnnGetVersion()) + " is older than " +
+           std::to_string(oldestCudnn);
   return library.getFailure();
 }
 
 Failure Cublas::load() {
-  Library library("cuBLAS", "NN_CUBLAS_LIBRARY",
-                  {"libcublas.so.13", "libcublas.so.12"});
+  Library library("cuBLAS", "NN_CUBLAS_LIBRARY", cublasFiles());
   NN_CUBLAS_FUNCTIONS(NN_FIND)
   return library.getFailure();
 }
@@ -84,5 +104,5 @@ Failure Cudnn::check(cudnnStatus_t status) const {
 Failure Cublas::check(cublasStatus_t status) const {
   if (status == CUBLAS_STATUS_SUCCESS)
     return {};
-  return cublasGetStatusString(status);
+  return cublasLtGetStatusString(status);
 }

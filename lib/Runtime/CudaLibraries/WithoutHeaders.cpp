@@ -6,5 +6,8 @@ using namespace mlir::nn;
 
 cuda::LibraryAdvice cuda::askLibraries(const NnLibraryCall &, const NnTensor *,
                                        std::string_view) {
-  return {false, "this compiler was built without cuDNN and cuBLAS"};
+  return {LibraryAdvice::Declined,
+          "this compiler was built without cuDNN and cuBLAS"};
 }
+
+std::string cuda::describeLibraries(std::string_view) { return {}; }

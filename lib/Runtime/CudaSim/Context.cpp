@@ -18,13 +18,17 @@ NnStatus nnContextUseCudaSim(NnContext *context) {
 static void mark(NnContext *context, Work (*makeWork)(uint64_t, uint64_t),
                  const void *data, int64_t bytes) {
   cuda::Device &device = cuda::Device::of(context);
-  if (!data || bytes <= 0 || device.hasFailed() || !device.isSimulated())
+  if (!data || bytes <= 0 || !device.isSimulated())
     return;
-  device.check(withMachine([&](Machine &machine) {
-                 return machine.enqueue(device.getStream(),
-                                        makeWork(cuda::toAddress(data), bytes));
-               }),
-               "mark a tensor");
+  cuda::Use uses[] = {{data, bytes, true}};
+  device.queue(uses, [&] {
+    device.check(withMachine([&](Machine &machine) {
+                   return machine.enqueue(
+                       device.getStream(),
+                       makeWork(cuda::toAddress(data), bytes));
+                 }),
+                 "mark a tensor");
+  });
 }
 
 void nnRtSimMarkTemporary(NnContext *context, const void *data, int64_t bytes) {

@@ -12,6 +12,8 @@
 #endif
 
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <string_view>
 #include <utility>
@@ -57,10 +59,21 @@ static CUresult onStream(CUstream handle, Action action,
                          bool releases = false) {
   return inContext(
       [&](Machine &machine) -> Outcome {
-        std::shared_ptr<Stream> stream = machine.streams.find(handle);
+        std::shared_ptr<Stream> stream = machine.findStream(handle);
         return stream ? action(machine, *stream) : invalidHandle("stream");
       },
       releases);
+}
+
+template <typename Action>
+static CUresult onCapture(CUstream handle, Action action) {
+  return onStream(handle, [&](Machine &, Stream &stream) -> Outcome {
+    if (!stream.capture)
+      return makeFault(CUDA_ERROR_ILLEGAL_STATE,
+                       "the stream is not being captured");
+    action(*stream.capture);
+    return {};
+  });
 }
 
 static CUresult submit(CUstream stream, Work work) {
@@ -107,6 +120,16 @@ CUresult cuInit(unsigned) {
     machine.isInitialized = true;
     return {};
   });
+}
+
+CUresult cuDeviceGetCount(int *count) {
+  *count = 1;
+  return onDevice(0, [](Machine &) { return Outcome(); });
+}
+
+CUresult cuDeviceGetName(char *name, int room, CUdevice device) {
+  std::snprintf(name, room, "simulated device");
+  return onDevice(device, [](Machine &) { return Outcome(); });
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
@@ -197,6 +220,46 @@ CUresult cuStreamSynchronize(CUstream handle) {
   });
 }
 
+CUresult cuEventCreate(CUevent *event, unsigned) {
+  return inContext([&](Machine &machine) -> Outcome {
+    *event = machine.events.add({});
+    return {};
+  });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  return inContext(
+      [&](Machine &machine) {
+        return machine.events.erase(event) ? machine.fault
+                                           : invalidHandle("event");
+      },
+      /*releases=*/true);
+}
+
+CUresult cuEventRecord(CUevent handle, CUstream on) {
+  return onStream(on, [&](Machine &machine, Stream &stream) -> Outcome {
+    std::shared_ptr<Event> event = machine.events.find(handle);
+    if (!event)
+      return invalidHandle("event");
+    if (stream.capture)
+      return spoilCapture(stream, "record an event for the host");
+    *event = {machine.findStream(on), stream.finished + stream.pending.size()};
+    return {};
+  });
+}
+
+CUresult cuEventSynchronize(CUevent handle) {
+  return inContext([&](Machine &machine) -> Outcome {
+    std::shared_ptr<Event> event = machine.events.find(handle);
+    if (!event)
+      return invalidHandle("event");
+    if (!event->stream || event->position <= event->stream->finished)
+      return {};
+    return machine.drain(*event->stream,
+                         event->position - event->stream->finished);
+  });
+}
+
 //===----------------------------------------------------------------------===//
 // Kernels
 //===----------------------------------------------------------------------===//
@@ -244,23 +307,38 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module,
   });
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
-                        unsigned gridZ, unsigned blockX, unsigned blockY,
-                        unsigned blockZ, unsigned sharedBytes, CUstream stream,
-                        void **parameters, void **) {
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute,
+                            CUfunction function) {
+  return inContext([&](Machine &machine) -> Outcome {
+    if (!machine.functions.contains(function))
+      return invalidHandle("kernel");
+    if (attribute != CU_FUNC_ATTRIBUTE_PTX_VERSION)
+      return makeFault(CUDA_ERROR_NOT_SUPPORTED, "attribute ", attribute,
+                       " is not simulated");
+    // Simulated kernels do not start early.
+    *value = 80;
+    return {};
+  });
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
+                          void **parameters, void **) {
   return inContext([&](Machine &machine) -> Outcome {
     if (!machine.functions.contains(function))
       return invalidHandle("kernel");
     const auto *kernel = reinterpret_cast<const KernelDescription *>(function);
-    Launch launch{kernel, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, {}};
-    if (machine.stick(launch.verify(sharedBytes)))
+    Launch launch{kernel,
+                  {config->gridDimX, config->gridDimY, config->gridDimZ},
+                  {config->blockDimX, config->blockDimY, config->blockDimZ},
+                  {}};
+    if (machine.stick(launch.verify(config->sharedMemBytes)))
       return machine.fault;
     for (size_t position = 0; position < kernel->parameterCount; ++position) {
       const auto *bytes = static_cast<const std::byte *>(parameters[position]);
       launch.parameters.emplace_back(
           bytes, bytes + kernel->parameters[position].bytes);
     }
-    return machine.enqueue(stream,
+    return machine.enqueue(config->hStream,
                            [launch = std::move(launch)](Machine &device) {
                              return launch.run(device);
                            });
@@ -297,6 +375,16 @@ CUresult cuMemFree(CUdeviceptr address) {
         return machine.fault;
       },
       /*releases=*/true);
+}
+
+CUresult cuMemAllocHost(void **data, size_t bytes) {
+  *data = std::malloc(bytes);
+  return *data ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuMemFreeHost(void *data) {
+  std::free(data);
+  return CUDA_SUCCESS;
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes,
@@ -361,20 +449,50 @@ CUresult cuStreamEndCapture(CUstream handle, CUgraph *graph) {
       /*releases=*/true);
 }
 
+CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus *status) {
+  return onStream(handle, [&](Machine &, Stream &stream) -> Outcome {
+    *status = stream.capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                             : CU_STREAM_CAPTURE_STATUS_NONE;
+    return {};
+  });
+}
+
+CUresult cuStreamGetCaptureInfo_v3(CUstream handle,
+                                   CUstreamCaptureStatus *status, cuuint64_t *,
+                                   CUgraph *, const CUgraphNode **nodes,
+                                   const CUgraphEdgeData **, size_t *count) {
+  return onCapture(handle, [&](Stream::Capture &capture) {
+    *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    *nodes = capture.frontier.data();
+    *count = capture.frontier.size();
+  });
+}
+
+CUresult cuStreamUpdateCaptureDependencies_v2(CUstream handle,
+                                              CUgraphNode *nodes,
+                                              const CUgraphEdgeData *,
+                                              size_t count, unsigned flags) {
+  return onCapture(handle, [&](Stream::Capture &capture) {
+    if (flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES)
+      capture.frontier.clear();
+    capture.frontier.insert(capture.frontier.end(), nodes, nodes + count);
+  });
+}
+
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *instance, CUgraph handle,
                                      unsigned long long) {
   return inContext([&](Machine &machine) -> Outcome {
     std::shared_ptr<Graph> graph = machine.graphs.find(handle);
     if (!graph)
       return invalidHandle("graph");
-    *instance = machine.instances.add(*graph);
+    *instance = machine.instances.add(sortPerversely(*graph));
     return {};
   });
 }
 
 CUresult cuGraphLaunch(CUgraphExec instance, CUstream handle) {
   return onStream(handle, [&](Machine &machine, Stream &stream) -> Outcome {
-    std::shared_ptr<Graph> graph = machine.instances.find(instance);
+    auto graph = machine.instances.find(instance);
     if (!graph)
       return invalidHandle("graph instance");
     if (stream.capture)

@@ -4,6 +4,10 @@
 
 #include "HostAccess.h"
 
+#include <bit>
+#include <iterator>
+#include <queue>
+
 using namespace mlir::nn;
 using namespace mlir::nn::sim;
 
@@ -35,8 +39,37 @@ Outcome Machine::getFault() {
                    : "the host touched an address that is not allocated"));
 }
 
+std::vector<Work> sim::sortPerversely(const Graph &graph) {
+  std::vector<std::vector<size_t>> children(graph.size());
+  std::vector<size_t> awaited;
+  std::priority_queue<size_t> ready;
+  for (const Node &node : graph) {
+    for (CUgraphNode parent : node.parents)
+      children[std::bit_cast<size_t>(parent) - 1].push_back(awaited.size());
+    if (node.parents.empty())
+      ready.push(awaited.size());
+    awaited.push_back(node.parents.size());
+  }
+  std::vector<Work> order;
+  while (!ready.empty()) {
+    size_t latest = ready.top();
+    ready.pop();
+    order.push_back(graph[latest].work);
+    for (size_t child : children[latest])
+      if (--awaited[child] == 0)
+        ready.push(child);
+  }
+  return order;
+}
+
+std::shared_ptr<Stream> Machine::findStream(CUstream handle) {
+  if (!handle && !defaultStream)
+    defaultStream = streams.add({});
+  return streams.find(handle ? handle : defaultStream);
+}
+
 Outcome Machine::enqueue(CUstream handle, Work work) {
-  std::shared_ptr<Stream> stream = streams.find(handle);
+  std::shared_ptr<Stream> stream = findStream(handle);
   if (!stream)
     return invalidHandle("stream");
   if (!stream->capture) {
@@ -45,7 +78,9 @@ Outcome Machine::enqueue(CUstream handle, Work work) {
   }
   if (stream->capture->isInvalidated)
     return invalidatedCapture();
-  stream->capture->graph.push_back(std::move(work));
+  Stream::Capture &capture = *stream->capture;
+  capture.graph.push_back({std::move(work), capture.frontier});
+  capture.frontier = {std::bit_cast<CUgraphNode>(capture.graph.size())};
   return {};
 }
 
@@ -54,6 +89,15 @@ Outcome Machine::run(const std::vector<Work> &chain) {
     if (!getFault())
       stick(work(*this));
   return getFault();
+}
+
+Outcome Machine::drain(Stream &stream, size_t count) {
+  auto end = stream.pending.begin() + static_cast<ptrdiff_t>(count);
+  std::vector<Work> due(std::make_move_iterator(stream.pending.begin()),
+                        std::make_move_iterator(end));
+  stream.pending.erase(stream.pending.begin(), end);
+  stream.finished += count;
+  return run(due);
 }
 
 Outcome Machine::drainAll() {
@@ -78,6 +122,8 @@ void Machine::reset() {
   memory = {};
   races = {};
   streams = {};
+  defaultStream = nullptr;
+  events = {};
   modules = {};
   functions.clear();
   graphs = {};

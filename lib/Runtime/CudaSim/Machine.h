@@ -26,8 +26,17 @@ namespace mlir::nn::sim {
 
 struct Machine;
 using Work = std::function<Outcome(Machine &)>;
-/// A stream can only capture a chain.
-using Graph = std::vector<Work>;
+
+struct Node {
+  Work work;
+  /// Handles of earlier nodes. A node's handle is its position plus one.
+  std::vector<CUgraphNode> parents;
+};
+using Graph = std::vector<Node>;
+
+/// An order that the edges allow, and as far from that of the capture as can
+/// be, so that a missing edge shows.
+std::vector<Work> sortPerversely(const Graph &graph);
 
 /// Work waits here until the host waits for it, so that a host which forgets to
 /// sees nothing done.
@@ -36,11 +45,21 @@ struct Stream {
     CUstreamCaptureMode mode;
     std::thread::id thread;
     Graph graph = {};
+    /// What the next node follows.
+    std::vector<CUgraphNode> frontier = {};
     bool isInvalidated = false;
   };
 
   std::vector<Work> pending;
+  /// Counts the work that has left `pending`.
+  uint64_t finished = 0;
   std::optional<Capture> capture;
+};
+
+/// Waiting for it runs its stream as far as it was recorded, and no further.
+struct Event {
+  std::shared_ptr<Stream> stream;
+  uint64_t position = 0;
 };
 
 /// Owns the objects behind one kind of the driver's handles.
@@ -75,13 +94,14 @@ struct Machine {
   /// Returns the sticky fault, if there is one by now.
   Outcome getFault();
 
+  /// Null is the default stream.
+  std::shared_ptr<Stream> findStream(CUstream handle);
   /// Adds `work` to a stream, or to the graph that it is capturing.
   Outcome enqueue(CUstream handle, Work work);
   /// Stops at a fault.
   Outcome run(const std::vector<Work> &chain);
-  Outcome drain(Stream &stream) {
-    return run(std::exchange(stream.pending, {}));
-  }
+  Outcome drain(Stream &stream) { return drain(stream, stream.pending.size()); }
+  Outcome drain(Stream &stream, size_t count);
   Outcome drainAll();
 
   void countRun(const KernelCounters &run);
@@ -95,11 +115,13 @@ struct Machine {
   Memory memory;
   RaceDetector races;
   Handles<CUstream, Stream> streams;
+  CUstream defaultStream = nullptr;
   Handles<CUmodule, std::vector<const KernelDescription *>> modules;
   /// The module that each was found in.
   std::unordered_multimap<CUfunction, CUmodule> functions;
   Handles<CUgraph, Graph> graphs;
-  Handles<CUgraphExec, Graph> instances;
+  Handles<CUgraphExec, std::vector<Work>> instances;
+  Handles<CUevent, Event> events;
 
   Mode mode = Mode::Check;
   Counters counters;

@@ -3,20 +3,10 @@
 #ifndef NN_LIB_RUNTIME_LIBRARY_DEVICEBACKEND_H
 #define NN_LIB_RUNTIME_LIBRARY_DEVICEBACKEND_H
 
-#include "Cuda/WithDevice.h"
 #include "Program.h"
-#include "nn/Runtime/Cuda/Abi.h"
 #include "nn/Runtime/Cuda/Context.h"
 
 namespace mlir::nn::library {
-
-inline NnStatus copyWithinDevice(NnContext *context, void *destination,
-                                 const void *source, int64_t bytes) {
-  return cuda::withDevice(context, [&](cuda::Device &device) {
-    nnRtCudaCopy(context, destination, source, bytes);
-    device.synchronize();
-  });
-}
 
 /// A real device and the simulated one differ only in how they are opened.
 constexpr Backend getDeviceBackend(decltype(Backend::open) open) {
@@ -25,7 +15,7 @@ constexpr Backend getDeviceBackend(decltype(Backend::open) open) {
           .free = nnCudaFree,
           .upload = nnCudaUpload,
           .download = nnCudaDownload,
-          .copy = copyWithinDevice,
+          .copy = nnCudaCopy,
           .alignment = NN_CUDA_ALIGNMENT};
 }
 

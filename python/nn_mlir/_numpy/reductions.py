@@ -16,7 +16,7 @@ from .._tracing.entry import operation
 from .._tracing.mistakes import ShapeError
 from .._tracing.primitives import elementwise, replaced
 from .._transforms.control_flow import scan
-from .arithmetic import add, maximum, multiply
+from .arithmetic import maximum, multiply
 from .elementary import exp, log, sqrt
 from .joining import concatenate
 from .logic import isfinite, isnan
@@ -307,7 +307,10 @@ def running(combine: Callable[[Array, Array], Array], unit: float, a: Array, axi
 
 @operation
 def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
-    return running(add, 0, *along_axis(as_accumulator(a, dtype), axis))
+    a, axis = along_axis(as_accumulator(a, dtype), axis)
+    if a.dtype == bool:
+        return cumsum(a, axis, dtypes.INT64) != 0
+    return primitives.nn_op("cumsum", [a], f"axis = {axis}", a._sizes)
 
 
 @operation

@@ -16,6 +16,7 @@ from .logic import isnan, where
 from .shapes import along_axis, expand_dims, moveaxis, ravel
 
 _MOST_BITS = 48
+_LOW_BITS = 2**32 - 1
 
 
 def _precedes(x: Array, y: Array) -> Array:
@@ -29,40 +30,44 @@ def _bit_length(number: sizes.Size) -> int | Array:
     return ((1 << primitives.iota([_MOST_BITS])) <= as_extent(number)).sum()
 
 
-def _network(levels: int) -> Array:
-    """A bitonic network in which each round orders every position with `position ^ mask`.
+def _ranks(a: Array) -> Array:
+    """Integers in the order of the elements. Zeros are equal, and NaN is largest."""
+    wide = dtypes.INT64 if a.dtype.itemsize == 8 else dtypes.INT32
+    limits = np.iinfo(wide)
+    if not dtypes.is_float(a.dtype):
+        is_unsigned = a.dtype.kind == "u" and a.dtype.itemsize >= 4
+        return cast(a, wide) ^ limits.min if is_unsigned else cast(a, wide)
+    a = cast(primitives.elementwise("nn.stop_gradient", a), np.dtype(f"f{wide.itemsize}"))
+    bits = primitives.elementwise("arith.bitcast", a, dtype=wide)
+    size = bits & limits.max
+    return where(isnan(a), limits.max, where(bits < 0, -size, size))
 
-    All comparisons point the same way, so positions past the end can be left out.
-    """
-    rounds = [[(2 << n) - 1, *(1 << bit for bit in reversed(range(n)))] for n in range(levels)]
-    return lift(np.concatenate(rounds))
+
+def _order(ranks: Array) -> Array:
+    """For ranks that fit in 32 bits. Sorting each with its position keeps ties in order."""
+    keys = (cast(ranks, dtypes.INT64) << 32) | primitives.iota(ranks._sizes, ranks.ndim - 1)
+    return primitives.nn_op("sort", [keys], "", keys._sizes) & _LOW_BITS
 
 
 @operation
 def argsort(
     a: ArrayLike, axis: int | None = -1, *, stable: bool = True, descending: bool = False
 ) -> Array:
-    """It is always stable, and takes O(n log^2 n) steps."""
+    """It is always stable."""
     a, axis = along_axis(a, axis)
-    count, order = a._sizes[axis], primitives.iota(a._sizes, axis)
+    count = a._sizes[axis]
     if count in (0, 1):
-        return order
-    levels = _bit_length(count - 1)
-    masks = _network(levels if isinstance(levels, int) else _MOST_BITS)
-
-    def exchange(round: Array, ours: list[Array]) -> list[Array]:
-        position = primitives.iota([count])
-        partner = position ^ masks[round]
-        partner = where(partner < as_extent(count), partner, position)
-        theirs = [primitives.gather(x, partner, axis) for x in ours]
-        x, y = (theirs[0], ours[0]) if descending else (ours[0], theirs[0])
-        is_first = where(ours[1] < theirs[1], ~_precedes(y, x), _precedes(x, y))
-        stays = is_first == expand_dims(position < partner, range(1, a.ndim - axis))
-        return [where(stays, *pair) for pair in zip(ours, theirs, strict=True)]
-
-    keys = primitives.elementwise("nn.stop_gradient", a)
-    result: Array = fori_loop(0, levels * (levels + 1) // 2, exchange, [keys, order])[1]
-    return result
+        return primitives.iota(a._sizes, axis)
+    sizes.require_non_negative(_LOW_BITS - count, "a sort takes fewer than 2^32 elements in a row")
+    ranks = _ranks(moveaxis(a, axis, -1))
+    ranks = ~ranks if descending else ranks
+    if ranks.dtype.itemsize == 4:
+        return moveaxis(_order(ranks), -1, axis)
+    # By the low halves, and then by the high ones.
+    last = a.ndim - 1
+    first = _order((ranks & _LOW_BITS) - 2**31)
+    second = _order(primitives.gather(ranks >> 32, first, last, last))
+    return moveaxis(primitives.gather(first, second, last, last), -1, axis)
 
 
 @operation

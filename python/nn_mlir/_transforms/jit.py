@@ -13,6 +13,8 @@ from typing import Any, Generic, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 import optree
 
+from .. import _dlpack
+from .._arrays import is_on_gpu
 from .._native import type_key
 from .._tracing import dtypes, ir, trees
 from .._tracing.constants import to_numpy
@@ -50,6 +52,8 @@ class _Options(TypedDict, total=False):
     threads: int | None
     check_nan: bool
     winograd: bool
+    tf32: bool | str
+    tune: bool
 
 
 @dataclass
@@ -177,8 +181,11 @@ class JitFunction(Generic[R]):
         Its one function is that of `trace(...)`, under the name of the Python function.
         """
         name = _identifiers([getattr(self._function, "__name__", "main")])[0]
-        target, cudnn = self._options.get("target", "cpu"), self._options.get("cudnn")
-        self._program(name, self._split(args, kwargs)).export(path, target=target, cudnn=cudnn)
+        self._program(name, self._split(args, kwargs)).export(path, **self._target_options())
+
+    def _target_options(self) -> dict[str, Any]:
+        names = ("target", "cudnn", "tf32", "tune")
+        return {name: value for name, value in self._options.items() if name in names}
 
     def _program(self, name: str, call: _Call) -> Program:
         traced = self._trace(call, self._inputs(call))
@@ -240,28 +247,34 @@ class JitFunction(Generic[R]):
             largest_embedded=_LARGEST_EMBEDDED, parameter_names=traced.names
         )
         function = Program(text, "<traced>").compile(
-            target=self._options.get("target", "cpu"),
-            cudnn=self._options.get("cudnn"),
+            **self._target_options(),
             threads=self._options.get("threads"),
             donate=traced.donations,
             check_nan=self._options.get("check_nan", False),
             winograd=self._options.get("winograd", False),
         )
         unflatten, result_dtypes = traced.structure.unflatten, traced.entry.result_dtypes
-        if all(dtype.kind != "u" for dtype in (*result_dtypes, *(x.dtype for x in inputs))):
+        if function.target == "cpu" and all(
+            dtype.kind != "u" for dtype in (*result_dtypes, *(x.dtype for x in inputs))
+        ):
             return lambda leaves: unflatten(function(*leaves, *constants))
 
-        def run_with_unsigned(leaves: list[Any]) -> Tree:
+        def run(leaves: list[Any]) -> Tree:
             # The runtime binds uint8 by itself.
             signed = [
                 to_numpy(leaf).view(dtypes.signed(x.dtype))
-                if x.dtype.kind == "u" and x.dtype.itemsize > 1
+                if x.dtype.kind == "u" and x.dtype.itemsize > 1 and not is_on_gpu(leaf)
                 else leaf
                 for leaf, x in zip(leaves, inputs, strict=True)
             ]
-            return unflatten(restore_signs(function(*signed, *constants), result_dtypes))
+            results: Sequence[Any]
+            if function.target != "cpu" and any(map(is_on_gpu, leaves)):
+                results = _dlpack.call(function, [*signed, *constants], result_dtypes)
+            else:
+                results = function(*signed, *constants)
+            return unflatten(restore_signs(results, result_dtypes))
 
-        return run_with_unsigned
+        return run
 
 
 @overload
@@ -286,6 +299,8 @@ def jit(
             Axes with one name have one extent.
         target: "cpu" (the default), "cuda" or "cuda-sim".
         cudnn: "auto", "always" or "never", on a CUDA target.
+        tf32: Lets a GPU round the factors of f32 products to TF32: True, "conv" or "matmul".
+        tune: Has a GPU time the plans of cuDNN and cuBLAS once, and keep to the fastest.
         threads: How many CPU threads a call uses.
         check_nan: Makes a NaN in a result a `RunError` at the line that made it.
         winograd: Runs convolutions on the CPU with fewer products, which round differently.

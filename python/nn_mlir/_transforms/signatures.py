@@ -9,6 +9,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._arrays import is_on_gpu
+from .._dlpack import borrow
 from .._tracing import dtypes, ir, sizes
 from .._tracing.array import Array, tensor_type
 from .._tracing.constants import as_dtype, is_python_data, to_numpy
@@ -129,6 +131,8 @@ def describe_input(leaf: object, name: str, dynamic: DynamicAxes = ()) -> Input:
     if isinstance(leaf, int) and not -(2**63) <= leaf < 2**63:
         raise TraceError(f"argument {name} does not fit in int64; pass a numpy.uint64 or a float")
     try:
+        if is_on_gpu(leaf):
+            leaf, _ = borrow(leaf)
         array = leaf if isinstance(leaf, ArraySpec | DeviceArray | Array) else to_numpy(leaf)
         dtype = as_dtype(array.dtype)
     except TraceError as error:

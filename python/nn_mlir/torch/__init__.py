@@ -4,6 +4,7 @@
 """
 
 from ._backend import backend
+from ._compile import compile
 from ._errors import FallbackWarning, UnsupportedError
 from ._function import function
 from ._modules import ActiveShift2d, ConvLSTM2d
@@ -14,5 +15,6 @@ __all__ = [
     "FallbackWarning",
     "UnsupportedError",
     "backend",
+    "compile",
     "function",
 ]

@@ -12,7 +12,6 @@ from ..errors import CompileError
 from ._computation import Computation, Positions
 from ._errors import UnsupportedError
 from ._stages import Stages
-from ._tensors import view_as_numpy, view_as_tensor
 
 
 def is_under_transform() -> bool:
@@ -45,13 +44,14 @@ class Differentiable:
 
     def __call__(self, *tensors: torch.Tensor) -> Sequence[torch.Tensor]:
         computation = self.computation
+        if (device := computation.target.device).type != "cpu":
+            # Autograd sees this move, and so brings a scalar's gradient back.
+            tensors = tuple(x.to(device, non_blocking=True) if x.is_cpu else x for x in tensors)
         if torch.is_grad_enabled() and any(
             tensors[n].requires_grad for n in computation.reached_from(computation.differentiable)
         ):
             return self._record(tensors)
-        buffers = [type.to_buffer(x) for type, x in zip(computation.inputs, tensors, strict=True)]
-        results = computation.run(buffers)
-        return [type.to_tensor(x) for type, x in zip(computation.outputs, results, strict=True)]
+        return computation.run(tensors)
 
     def _record(self, tensors: Sequence[torch.Tensor]) -> Sequence[torch.Tensor]:
         stages, custody = self._choose_stages(tensors), self._custody
@@ -136,12 +136,10 @@ class Compiled(torch.autograd.Function):
     ) -> tuple[torch.Tensor, ...]:
         op, stages, watched = call
         computation, needs_gradient = op.computation, ctx.needs_input_grad[1:]
-        buffers = [type.to_buffer(x) for type, x in zip(computation.inputs, tensors, strict=True)]
-        results, residuals = stages.forward(buffers) if stages else (computation.run(buffers), ())
-        outputs = [type.to_tensor(x) for type, x in zip(computation.outputs, results, strict=True)]
+        outputs, residuals = stages.forward(tensors) if stages else (computation.run(tensors), ())
         ctx.op, ctx.stages = op, stages
         inputs = (None if n in watched else x for n, x in enumerate(tensors))
-        ctx.save_for_backward(*inputs, *map(view_as_tensor, residuals))
+        ctx.save_for_backward(*inputs, *residuals)
         ctx.watched = {n: _watch(tensors[n]) for n in watched}
         ctx.set_materialize_grads(False)
         ctx.mark_non_differentiable(
@@ -169,15 +167,8 @@ class Compiled(torch.autograd.Function):
         )
         gradients: Sequence[torch.Tensor] = ()
         if wanted and stages and given == stages.given and not torch.is_grad_enabled():
-            results = stages.backward(
-                [computation.inputs[n].to_buffer(inputs[n]) for n in stages.kept],
-                [view_as_numpy(x.contiguous()) for x in residuals],
-                [computation.outputs[n].to_buffer(seeds[n]) for n in given],
-                wanted,
-            )
-            gradients = [
-                computation.inputs[n].to_tensor(x) for n, x in zip(wanted, results, strict=True)
-            ]
+            kept = [inputs[n] for n in stages.kept]
+            gradients = stages.backward(kept, residuals, list(seeds.values()), wanted)
         elif wanted:
             op.given = given
             inputs = [_unchanged(*ctx.watched[n]) if x is None else x for n, x in enumerate(inputs)]

@@ -17,6 +17,7 @@ from ._higher_order import higher_order_step
 from ._lowerings.registry import aten
 from ._nodes import (
     example_of,
+    is_for_autograd,
     is_whole_function,
     mark_visible,
     observes_gradients,
@@ -25,15 +26,18 @@ from ._nodes import (
 )
 from ._scalars import hoist_numbers
 from ._segments import Options, Segment, Step, Values, eager_step, in_sequence, schedule
+from ._targets import spans_devices
 from ._tensors import why_foreign
 from ._untraceable import keep_untraceable_functions_whole
 
-_AUTOGRAD_BOOKKEEPING = ("_get_data_attr", "accumulate_grad_", "detach_", "requires_grad_")
+_AUTOGRAD_BOOKKEEPING = ("_get_data_attr", "accumulate_grad_", "detach_")
 
 
 def _is_bookkeeping(node: Node) -> bool:
     """Such a node computes nothing: it sets a mode, or changes how a tensor is seen."""
     name = short_name(node)
+    if is_for_autograd(node):
+        return False
     if name in _AUTOGRAD_BOOKKEEPING or observes_gradients(node):
         return True
     if name.endswith("_") and not name.endswith("__") and hasattr(aten, name):
@@ -41,6 +45,11 @@ def _is_bookkeeping(node: Node) -> bool:
         return torch.Tag.inplace_view in getattr(packet, packet.overloads()[0]).tags
     examples = [example_of(operand) for operand in node.all_input_nodes]
     return example_of(node) is None and not tensors_in(examples)
+
+
+def _moves_between_devices(node: Node) -> bool:
+    operands = tensors_in([example_of(operand) for operand in node.all_input_nodes])
+    return spans_devices(operands, tensors_in(example_of(node)))
 
 
 def _why_eager(node: Node) -> str | None:
@@ -85,6 +94,9 @@ def _restoring_modes(values: Values) -> Iterator[None]:
 
 def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
     graph = module.graph
+    # Slicing a ModuleList leaves one of these, which would cut a part in two.
+    for node in graph.find_nodes(op="call_function", target=torch._C._log_api_usage_once):
+        graph.erase_node(node)
     mark_visible(graph)
     single: dict[Node, Step] = {node: eager_step(node) for node in hoist_numbers(graph)}
     placeholders, output = graph.find_nodes(op="placeholder"), graph.output_node()
@@ -105,6 +117,8 @@ def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
         elif reason := _why_eager(node):
             single[node] = eager_step(node)
             refusals.append((node, reason))
+        elif _moves_between_devices(node):
+            single[node] = eager_step(node)
     run = schedule(body, single, (), lambda nodes: Segment(nodes, order, options), order)
     in_eager = in_sequence((([node], eager_step(node)) for node in body), order)
 
@@ -125,6 +139,14 @@ def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
     return call  # type: ignore[no-any-return]
 
 
+def read_options(options: Mapping[str, Any]) -> Options:
+    if unknown := options.keys() - {"strict", "winograd"}:
+        raise ValueError(
+            f"the nn_mlir backend has no option {min(unknown)!r}, only 'strict' and 'winograd'"
+        )
+    return Options(Fallbacks(bool(options.get("strict"))), bool(options.get("winograd", True)))
+
+
 def backend(
     module: GraphModule,
     example_inputs: Sequence[Any],
@@ -139,11 +161,6 @@ def backend(
     """
     if mode is not None:
         raise ValueError(f"the nn_mlir backend has no mode {mode!r}")
-    options = options or {}
-    if unknown := options.keys() - {"strict", "winograd"}:
-        raise ValueError(
-            f"the nn_mlir backend has no option {min(unknown)!r}, only 'strict' and 'winograd'"
-        )
+    chosen = read_options(options or {})
     keep_untraceable_functions_whole()
-    fallbacks = Fallbacks(bool(options.get("strict")))
-    return _compile(module, Options(fallbacks, bool(options.get("winograd", True))))
+    return _compile(module, chosen)

@@ -18,12 +18,13 @@ from torch.utils._python_dispatch import _disable_current_modes
 from .._tracing import ir
 from .._transforms.signatures import Input, declare_inputs
 from ._autograd import Custody
+from ._calls import Target
 from ._computation import Computation
 from ._errors import UnsupportedError
 from ._exports import Exports, plan_exports
 from ._lowerings.registry import aten, decompositions
 from ._nodes import IS_VISIBLE, storage_of, tensors_in
-from ._rehearsal import Rehearsal, edges_behind, functionalized, unwrap
+from ._rehearsal import Origin, Rehearsal, edges_behind, functionalized, unwrap
 from ._tensors import TensorType, numpy_dtype
 from ._translation import Translation, is_random
 
@@ -136,6 +137,7 @@ def capture(
     nodes: Sequence[Node],
     tensors: Sequence[torch.Tensor],
     bind: Callable[[Sequence[torch.Tensor]], dict[Node, Any]],
+    target: Target,
 ) -> Capture | Cuts:
     """`bind` gives the values of the nodes' operands, with stand-ins for the distinct `tensors`."""
     cuts, inside = Cuts(), set(nodes)
@@ -146,14 +148,15 @@ def capture(
     saved: dict[int, int] = {}
     unsaved: set[int] = set()
 
+    origins = [Origin.of(x) if torch.is_grad_enabled() else Origin.CONSTANT for x in tensors]
+
     def save(tensor: torch.Tensor) -> None:
         saved[storage_of(tensor)] = tensor.numel() * tensor.element_size()
 
     def rehearse(*fakes: torch.Tensor) -> list[torch.Tensor]:
         nonlocal exports
         with functionalized():
-            records = torch.is_grad_enabled()
-            rehearsal = Rehearsal(fakes, [records and x.requires_grad for x in tensors])
+            rehearsal = Rehearsal(fakes, origins)
             rehearsal.values.update(bind(rehearsal.inputs))
             for node in nodes:
                 try:
@@ -162,6 +165,9 @@ def capture(
                     cuts.eager[node] = error.message
                     return []
             leaving = [node for node in nodes if not inside.issuperset(node.users)]
+            if needed := rehearsal.leaves_needed_by(leaving):
+                cuts.eager = dict.fromkeys(needed, "autograd needs its result later")
+                return []
             exports, computed = plan_exports(rehearsal, leaving)
             for position, tensor in enumerate(rehearsal.inputs):
                 if rehearsal.is_written(position):
@@ -183,7 +189,10 @@ def capture(
             return results
 
     with _apart_from_the_caller(save), FakeTensorMode():
-        fakes = [torch.empty_strided(x.shape, x.stride(), dtype=x.dtype) for x in tensors]
+        fakes = [
+            torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device=x.device)
+            for x in tensors
+        ]
         module = make_fx(rehearse, decompositions())(*fakes)
     if cuts.eager:
         return cuts
@@ -193,7 +202,7 @@ def capture(
     cuts.eager = _refusals(translation, inputs)
     if cuts.eager or cuts.alone or cuts.last:
         return cuts
-    computation = Computation(translation, inputs, outputs, reaches)
+    computation = Computation(translation, inputs, outputs, reaches, target)
     # Copies of these cost no more than the residuals do.
     affordable = max(_SMALL_BYTES, sum(saved.values()))
     copied = {n for n in unsaved if tensors[n].nbytes <= affordable}.union(

@@ -11,15 +11,14 @@ from numpy.typing import NDArray
 
 from .._tracing import ir
 from .._tracing.array import Array
-from .._tracing.entry import Entry, restore_signs
+from .._tracing.entry import Entry as TracedEntry
 from .._transforms.derivatives import vjp
 from .._transforms.signatures import Input, declare_inputs
 from ..program import Program
+from ._calls import Call, Entry, Target, Tensors
 from ._tensors import TensorType, numpy_dtype
-from ._threads import compile_for_torch
 
 Positions: TypeAlias = tuple[int, ...]
-Buffers: TypeAlias = Sequence[NDArray[Any]]
 ArrayFunction: TypeAlias = Callable[[Sequence[Array]], Sequence[Array]]
 
 _LARGEST_EMBEDDED = 1024
@@ -27,7 +26,7 @@ _LARGEST_EMBEDDED = 1024
 
 def trace(
     function: ArrayFunction, inputs: Sequence[TensorType], outputs: Sequence[TensorType]
-) -> tuple[str, Buffers]:
+) -> tuple[str, Sequence[NDArray[Any]]]:
     """Returns a program on buffers, and the large constants that are its last arguments."""
     with ir.tracing(ir.Trace()):
         buffers = declare_inputs(
@@ -35,7 +34,7 @@ def trace(
         )
         results = function([type.load(x) for type, x in zip(inputs, buffers, strict=True)])
         stored = [type.store(x) for type, x in zip(outputs, results, strict=True)]
-        entry = Entry.close([x._value() for x in buffers], stored)
+        entry = TracedEntry.close([x._value() for x in buffers], stored)
     return entry.text(largest_embedded=_LARGEST_EMBEDDED)
 
 
@@ -47,7 +46,7 @@ class Computation:
     # For each output, the inputs that its gradient flows to. Eager gives the others None, which
     # an optimizer tells from zeros.
     reaches: Sequence[frozenset[int]]
-    winograd: bool = False
+    target: Target
     _pullbacks: dict[tuple[Positions, Positions], Computation] = field(default_factory=dict)
 
     @cached_property
@@ -58,12 +57,16 @@ class Computation:
         return tuple(sorted({x for position in outputs for x in self.reaches[position]}))
 
     @cached_property
-    def run(self) -> Callable[[Buffers], Buffers]:
-        """The compiled function, which keeps nothing for a backward pass."""
+    def _call(self) -> Call:
         text, constants = trace(self.function, self.inputs, self.outputs)
-        compiled = compile_for_torch(Program(text, "<torch>"), "main", self.winograd)
-        dtypes = [numpy_dtype(type.dtype) for type in self.outputs]
-        return lambda buffers: restore_signs(compiled(*buffers, *constants), dtypes)
+        arguments = [*self.inputs, *constants]
+        return self.target.compile(Entry(Program(text, "<torch>"), "main", arguments, self.outputs))
+
+    def run(self, inputs: Tensors) -> Tensors:
+        """Keeps nothing for a backward pass, which therefore cannot report its checks."""
+        outputs, _ = self._call(inputs, ())
+        self.target.await_checks()
+        return outputs
 
     def joint(self, given: Positions, wanted: Positions) -> ArrayFunction:
         """Maps the inputs and the cotangents of `given` to the outputs and `wanted` gradients.
@@ -100,6 +103,6 @@ class Computation:
                 [*self.inputs, *(self.outputs[position] for position in given)],
                 [self.inputs[position] for position in wanted],
                 [reach(position) for position in wanted],
-                self.winograd,
+                self.target,
             )
         return self._pullbacks[given, wanted]

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
 from ..errors import CompileError, Location, RunError
 from ._nodes import is_whole_function, short_name
+
+R = TypeVar("R")
 
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
 _TORCH_DIRECTORY = Path(torch.__file__).parent
@@ -26,6 +29,13 @@ class UnsupportedError(CompileError):
 
 class CheckError(RunError, IndexError, RuntimeError):
     """A failed run-time check, which handlers written for eager's errors catch too."""
+
+
+def as_check_error(function: Callable[..., R], *args: object) -> R:
+    try:
+        return function(*args)
+    except RunError as error:
+        raise CheckError(error.message, error.location, error.diagnostics) from None
 
 
 class FallbackWarning(UserWarning):

@@ -20,8 +20,10 @@ from .._tracing.mistakes import TraceError
 from .._transforms.signatures import Input, declare_inputs
 from ..errors import Error
 from ._autograd import Differentiable, is_under_transform
+from ._calls import Target
 from ._computation import Computation, Positions
 from ._lowerings.registry import Result, lowering
+from ._targets import CPU, device_of, spans_devices, target_for
 from ._tensors import TORCH_DTYPES, TensorType, numpy_dtype, why_foreign
 
 # The dispatcher cannot carry a Python object, so its op takes a name.
@@ -37,10 +39,12 @@ class _Kernel:
         # Another backend may keep a graph on disk, where a name must not gain a new meaning.
         self.name = uuid.uuid4().hex
         _by_name[self.name] = self
-        self.specialized = functools.cache(lambda types: Differentiable(self.computation(types)))
+        self.specialized = functools.cache(
+            lambda types, target: Differentiable(self.computation(types, target))
+        )
         self.pullback = functools.cache(functools.partial(_Pullback, self))
 
-    def computation(self, types: tuple[TensorType, ...]) -> Computation:
+    def computation(self, types: tuple[TensorType, ...], target: Target) -> Computation:
         raise NotImplementedError
 
     def empty_results(self, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
@@ -52,8 +56,8 @@ class _Pullback(_Kernel):
         super().__init__()
         self._forward, self._given, self._wanted = forward, given, wanted
 
-    def computation(self, types: tuple[TensorType, ...]) -> Computation:
-        forward = self._forward.specialized(types[: len(types) - len(self._given)])
+    def computation(self, types: tuple[TensorType, ...], target: Target) -> Computation:
+        forward = self._forward.specialized(types[: len(types) - len(self._given)], target)
         return forward.computation.pullback(self._given, self._wanted)
 
     def empty_results(self, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
@@ -85,7 +89,7 @@ class _Forward(_Kernel):
             )
             return arrays, self._apply(arrays)
 
-    def computation(self, types: tuple[TensorType, ...]) -> Computation:
+    def computation(self, types: tuple[TensorType, ...], target: Target) -> Computation:
         _, results = self._trace([(type.shape, type.dtype) for type in types])
         floats = frozenset(n for n, type in enumerate(types) if type.dtype.is_floating_point)
         return Computation(
@@ -93,6 +97,7 @@ class _Forward(_Kernel):
             types,
             [TensorType(x.shape, TORCH_DTYPES[x.dtype]) for x in results],
             [floats if dtypes.is_float(x.dtype) else frozenset() for x in results],
+            target,
         )
 
     def empty_results(self, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
@@ -110,7 +115,7 @@ class _Forward(_Kernel):
             _, results = self._trace([(map(int, x.shape), x.dtype) for x in tensors])
             shapes = [list(x.shape) for x in results]
         return [
-            torch.empty(shape, dtype=TORCH_DTYPES[x.dtype], device="cpu")
+            torch.empty(shape, dtype=TORCH_DTYPES[x.dtype], device=device_of(tensors))
             for shape, x in zip(shapes, results, strict=True)
         ]
 
@@ -123,7 +128,8 @@ def _label(extent: Any) -> int | str:
 @torch.library.custom_op("nn_mlir::call", mutates_args=())
 def _call(name: str, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
     types = tuple(TensorType(tuple(x.shape), x.dtype) for x in tensors)
-    return list(_by_name[name].specialized(types)(*(x.detach() for x in tensors)))
+    op = _by_name[name].specialized(types, target_for(device_of(tensors)))
+    return list(op(*(x.detach() for x in tensors)))
 
 
 _call.register_fake(lambda name, tensors: _by_name[name].empty_results(tensors))
@@ -132,7 +138,8 @@ _call.register_fake(lambda name, tensors: _by_name[name].empty_results(tensors))
 @lowering(torch.ops.nn_mlir.call.default)
 def _inline(out: Sequence[Result], name: str, arrays: Sequence[Array]) -> Sequence[Array]:
     types = tuple(TensorType(x.shape, TORCH_DTYPES[x.dtype]) for x in arrays)
-    computation: Computation = _by_name[name].specialized(types).computation
+    # Only the function is wanted, and that is the same on any target.
+    computation: Computation = _by_name[name].specialized(types, target_for(CPU)).computation
     return computation.function(arrays)
 
 
@@ -217,11 +224,14 @@ def function(f: Callable[..., Any], /) -> Callable[..., Any]:
         leaves, nest = tree_flatten((args, kwargs))
         tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
         fixed = tuple(map(_fixed, leaves))
+        if spans_devices(tensors):
+            raise TraceError("the tensors of an nn_mlir function must be on one device")
         key = (nest, fixed, trees.nuances(fixed))
         kernel = kernels.get(key) or kernels.setdefault(key, _Forward(f, nest, fixed))
         are_plain = all(type(x) in (torch.Tensor, torch.nn.Parameter) for x in tensors)
         if are_plain and not is_in_torch_dispatch_mode():
-            results = kernel.specialized(tuple(map(TensorType.of, tensors)))(*tensors)
+            types = tuple(map(TensorType.of, tensors))
+            results = kernel.specialized(types, target_for(device_of(tensors)))(*tensors)
         else:
             results = _Traced.apply(kernel, *tensors)
         _latest.structure = kernel.structure

@@ -32,6 +32,25 @@ def example_of(node: Node) -> Any:
     return node.meta.get("example_value")
 
 
+def device_of_node(node: Node) -> torch.device:
+    """That of its results, or else of its operands."""
+    examples = tensors_in([example_of(x) for x in (node, *node.all_input_nodes)])
+    return next((x.device for x in examples if not x.is_cpu), torch.device("cpu"))
+
+
+def takes_gradients(node: Node) -> bool:
+    return node.target is torch.autograd.grad
+
+
+def makes_leaf(node: Node) -> bool:
+    return node.op == "call_method" and node.target == "requires_grad_"
+
+
+def is_for_autograd(node: Node) -> bool:
+    """Such a node is compiled where that is possible. In eager it is no fallback: it runs parts."""
+    return takes_gradients(node) or makes_leaf(node)
+
+
 def short_name(node: Node) -> str:
     return str(getattr(node.target, "__name__", node.target))
 

@@ -7,7 +7,10 @@ shares memory are all PyTorch's own answers.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Container, Iterable, Iterator, Sequence
+import enum
+import functools
+import operator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -18,14 +21,33 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode, get_proxy_slot
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ._errors import UnsupportedError
+from ._gradients import GradCall
 from ._lowerings.registry import aten
-from ._nodes import run_node, storage_of, tensors_in
+from ._nodes import makes_leaf, run_node, storage_of, takes_gradients, tensors_in
 from ._translation import IS_CONSTANT, ORIGIN
 
 _DATA_DEPENDENT = (
     fake_tensor.DataDependentOutputException,
     fake_tensor.DynamicOutputShapeException,
 )
+
+
+class Origin(enum.Enum):
+    """What lies behind an input for autograd."""
+
+    CONSTANT = enum.auto()
+    LEAF = enum.auto()
+    COMPUTED = enum.auto()
+    # Its gradient must be shown to the user's code.
+    WATCHED = enum.auto()
+
+    @staticmethod
+    def of(tensor: torch.Tensor) -> Origin:
+        if not tensor.requires_grad:
+            return Origin.CONSTANT
+        if tensor._backward_hooks or tensor.retains_grad:
+            return Origin.WATCHED
+        return Origin.LEAF if tensor.is_leaf else Origin.COMPUTED
 
 
 class _Supervisor(TorchDispatchMode):
@@ -43,9 +65,7 @@ class _Supervisor(TorchDispatchMode):
         is_muted = self._records and not torch.is_grad_enabled() and op.namespace == "aten"
         if is_muted and not op.is_view and any(x.requires_grad for x in tensors_in(args)):
             raise UnsupportedError("it turns gradients off for a part of its work")
-        if op is aten.native_batch_norm.default:
-            return _honest_batch_norm(*args)
-        return op(*args, **(kwargs or {}))
+        return _SUBSTITUTES.get(op, op)(*args, **(kwargs or {}))
 
 
 def _honest_batch_norm(
@@ -59,6 +79,20 @@ def _honest_batch_norm(
             x, weight, bias, mean, variance, True, *numbers
         )
     return aten._native_batch_norm_legit_no_training(x, weight, bias, mean, variance, *numbers)
+
+
+# Eager chooses cuDNN's ops before autograd sees them.
+_SUBSTITUTES: dict[Any, Callable[..., Any]] = {
+    aten.native_batch_norm.default: _honest_batch_norm,
+    aten.cudnn_batch_norm.default: lambda x, *args: (
+        *_honest_batch_norm(x, *args),
+        x.new_empty(0, dtype=torch.uint8),
+    ),
+    aten.cudnn_affine_grid_generator.default: lambda theta, *size: aten.affine_grid_generator(
+        theta, size, True
+    ),
+    aten.cudnn_grid_sampler.default: lambda x, grid: aten.grid_sampler_2d(x, grid, 0, 0, True),
+}
 
 
 class _Source(torch.autograd.Function):
@@ -95,7 +129,10 @@ def _autograd_base(tensor: torch.Tensor) -> torch.Tensor:
 
 
 class Rehearsal:
-    def __init__(self, fakes: Sequence[torch.Tensor], require_gradients: Sequence[bool]) -> None:
+    def __init__(self, fakes: Sequence[torch.Tensor], origins: Sequence[Origin]) -> None:
+        self._origins = origins
+        # The tensors that nodes have made require a gradient.
+        self._leaves: dict[Node, torch.Tensor] = {}
         self._tracer = get_proxy_mode().tracer
         self.inputs = [FunctionalTensor.to_functional(fake) for fake in fakes]
         self.values: dict[Node, Any] = {}
@@ -110,9 +147,9 @@ class Rehearsal:
         self._bases = {storage_of(x): {id(x)} for x in self.inputs}
         # For each node of the autograd graph, the inputs that it leads to, as bits.
         self._reach: dict[Any, int] = {None: 0}
-        anchor = torch.empty((), requires_grad=True)
+        anchor = torch.empty((), requires_grad=True, device="cpu")
         for position, tensor in enumerate(self.inputs):
-            if require_gradients[position]:
+            if origins[position] is not Origin.CONSTANT:
                 self._reach[_Source.apply(tensor, anchor).grad_fn] = 1 << position
         self.sources = set(self._reach)
         self._versions = [x._version for x in self.inputs]
@@ -124,7 +161,7 @@ class Rehearsal:
         shapes = [x.shape for x in operands]
         histories = [_autograd_base(x).grad_fn for x in operands]
         try:
-            self.values[node] = run_node(node, self.values)
+            self.values[node] = self._evaluate(node)
         except UnsupportedError:
             raise
         except _DATA_DEPENDENT as error:
@@ -162,6 +199,37 @@ class Rehearsal:
         for tensor in (*results, *written):
             self.reach(tensor)
         self.attribute(node, [x for x in (*results, *written) if not x.requires_grad])
+
+    def _evaluate(self, node: Node) -> Any:
+        if makes_leaf(node):
+            tensor = self.values[node.all_input_nodes[0]]
+            if id(tensor) not in self.producers or any(tensor is x for x in self.inputs):
+                raise UnsupportedError("it changes a tensor from outside")
+            self._leaves[node] = tensor
+        if not takes_gradients(node):
+            return run_node(node, self.values)
+        args, kwargs = torch.fx.map_arg((node.args, node.kwargs), self.values.__getitem__)
+        call = GradCall(*args, **kwargs)
+        self._check_paths(call)
+        return call.run(edges_behind(call.outputs))
+
+    def _check_paths(self, call: GradCall) -> None:
+        """Raises if a part of a gradient could flow through what came before the inputs."""
+        asked = {n for n, x in enumerate(self.inputs) if any(x is y for y in call.inputs)}
+        reached = functools.reduce(operator.or_, map(self.reach, call.outputs))
+        for position, origin in enumerate(self._origins):
+            leads_outside = origin is not Origin.LEAF and reached >> position & 1
+            if leads_outside and (asked - {position} or (asked and origin is Origin.WATCHED)):
+                raise UnsupportedError("its gradient flows through an earlier part")
+        if any(map(self.is_written, asked)):
+            raise UnsupportedError("it differentiates by a tensor that has been changed")
+
+    def leaves_needed_by(self, nodes: Iterable[Node]) -> list[Node]:
+        """The nodes that make leaves which the values of `nodes` are, or owe their history to."""
+        for tensor in tensors_in([self.values[node] for node in nodes]):
+            if tensor.requires_grad and not self.reach(tensor):
+                return list(self._leaves)
+        return []
 
     def attribute(self, origin: Node, constants: Iterable[FunctionalTensor] = ()) -> None:
         """Marks the ATen nodes that are new since the last call."""

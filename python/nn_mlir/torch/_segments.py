@@ -14,9 +14,12 @@ from torch.fx import Node
 from torch.utils._pytree import tree_flatten, tree_map_only
 
 from ._autograd import Differentiable
+from ._calls import Target
 from ._capture import Capture, Cuts, capture
 from ._errors import Fallbacks
-from ._nodes import run_node, storage_of
+from ._nodes import device_of_node, is_for_autograd, run_node, storage_of, takes_gradients
+from ._rehearsal import Origin
+from ._targets import target_for
 
 Values: TypeAlias = dict[Node, Any]
 Step: TypeAlias = Callable[[Values], None]
@@ -60,8 +63,8 @@ def _describe(leaf: Any) -> Hashable:
     return (type(leaf), leaf) if isinstance(leaf, Hashable) else repr(leaf)
 
 
-def _global_state() -> Hashable:
-    autocast = torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu")
+def _global_state(device: torch.device) -> Hashable:
+    autocast = torch.is_autocast_enabled(device.type) and torch.get_autocast_dtype(device.type)
     return torch.is_grad_enabled(), autocast, torch.get_default_dtype()
 
 
@@ -74,16 +77,9 @@ class Options:
 class _Variant:
     """A segment, compiled for one set of shapes."""
 
-    def __init__(self, captured: Capture, winograd: bool) -> None:
+    def __init__(self, captured: Capture) -> None:
         self.captured = captured
-        computation = captured.computation
-        # Whoever pays for f64 wants every digit, and exact ties.
-        winograd = winograd and all(
-            type.dtype != torch.float64 for type in computation.inputs if type.shape
-        )
-        self._op = Differentiable(
-            dataclasses.replace(computation, winograd=winograd), captured.custody
-        )
+        self._op = Differentiable(captured.computation, captured.custody)
 
     def writes_to_shared_memory(self, tensors: Sequence[torch.Tensor]) -> bool:
         if not self.captured.written:
@@ -96,7 +92,8 @@ class _Variant:
     def __call__(self, tensors: Sequence[torch.Tensor]) -> Values:
         captured, operands = self.captured, list(tensors)
         if captured.is_random:
-            operands.append(torch.randint(-(2**63), 2**63 - 1, (), device="cpu"))
+            device = captured.computation.target.device
+            operands.append(torch.randint(-(2**63), 2**63 - 1, (), device=device))
         outputs = self._op(*operands) if captured.computation.outputs else ()
         new_values = outputs[len(outputs) - len(captured.written) :]
         for (position, is_counted), new in zip(captured.written.items(), new_values, strict=True):
@@ -112,6 +109,8 @@ class Segment:
         inside = set(nodes)
         operands = (x for node in nodes for x in node.all_input_nodes if x not in inside)
         self._operands = list(dict.fromkeys(operands))
+        self._device = device_of_node(nodes[0])
+        self._takes_gradients = any(map(takes_gradients, nodes))
         self._plans: OrderedDict[Hashable, _Variant | Cuts] = OrderedDict()
         self._floats: dict[Node, set[float]] = {}
         self._sequences: dict[Hashable, Step] = {}
@@ -138,7 +137,7 @@ class Segment:
         """Returns the distinct tensors among the operands, and all that compiled code assumes."""
         tensors: list[torch.Tensor] = []
         positions: dict[int, int] = {}
-        key: list[Hashable] = [_global_state()]
+        key: list[Hashable] = [_global_state(self._device), target_for(self._device)]
         for node in self._operands:
             leaves = (value := values[node],)
             if not isinstance(value, torch.Tensor):
@@ -153,6 +152,8 @@ class Segment:
                     positions[id(leaf)] = len(tensors)
                     tensors.append(leaf)
                     key.append((leaf.shape, leaf.stride(), leaf.dtype, leaf.requires_grad))
+        if self._takes_gradients:
+            key += map(Origin.of, tensors)
         return tensors, tuple(key)
 
     def _plan(self, values: Values, tensors: Sequence[torch.Tensor]) -> _Variant | Cuts:
@@ -165,10 +166,13 @@ class Segment:
             replace = functools.partial(tree_map_only, torch.Tensor, lambda x: by_id[id(x)])
             return {node: replace(values[node]) for node in self._operands}
 
-        captured = capture(self._nodes, tensors, bind)
-        return (
-            captured if isinstance(captured, Cuts) else _Variant(captured, self._options.winograd)
-        )
+        captured = capture(self._nodes, tensors, bind, self._choose_target(tensors))
+        return captured if isinstance(captured, Cuts) else _Variant(captured)
+
+    def _choose_target(self, tensors: Sequence[torch.Tensor]) -> Target:
+        # Whoever pays for f64 wants every digit, and exact ties.
+        is_narrow = all(x.dtype != torch.float64 for x in tensors if x.ndim)
+        return target_for(self._device, self._options.winograd and is_narrow)
 
     def _cuts_at_changing_floats(self, values: Values) -> Cuts | None:
         for operand in self._operands:
@@ -184,7 +188,8 @@ class Segment:
         key = (frozenset(cuts.eager), frozenset(cuts.alone), frozenset(cuts.last))
         if key not in self._sequences:
             for node, reason in cuts.eager.items():
-                self._options.fallbacks.report(node, reason)
+                if not is_for_autograd(node):
+                    self._options.fallbacks.report(node, reason)
             single = {node: eager_step(node) for node in cuts.eager}
             single |= {node: self._part([node]) for node in cuts.alone if node not in single}
             self._sequences[key] = schedule(self._nodes, single, cuts.last, self._part, self._order)
@@ -201,11 +206,17 @@ def schedule(
     part: Callable[[Sequence[Node]], Step],
     order: Mapping[Node, int],
 ) -> Step:
-    """Gives the nodes in `single` their own steps, and makes a `part` of each run between them."""
+    """Gives the nodes in `single` their own steps, and makes a `part` of each run between them.
+
+    A part keeps to one device.
+    """
     steps: list[tuple[Sequence[Node], Step]] = []
     run: list[Node] = []
     ends = {*last, *nodes[-1:]}
     for node in nodes:
+        if run and node not in single and device_of_node(node) != device_of_node(run[0]):
+            steps.append((run, part(run)))
+            run = []
         if node not in single:
             run.append(node)
         if run and (node in single or node in ends):

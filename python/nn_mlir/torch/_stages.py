@@ -1,12 +1,8 @@
 """A computation as a forward part that returns residuals and a backward part that takes them."""
 
-from collections.abc import Callable
-
-from .._tracing.entry import restore_signs
 from ..program import Program
-from ._computation import Buffers, Computation, Positions, trace
-from ._tensors import numpy_dtype
-from ._threads import compile_for_torch
+from ._calls import Call, Entry, Tensors
+from ._computation import Computation, Positions, trace
 
 
 class Stages:
@@ -14,40 +10,43 @@ class Stages:
 
     def __init__(self, computation: Computation, given: Positions, wanted: Positions) -> None:
         self.given, self.wanted = given, wanted
+        self._target, self._inputs = computation.target, computation.inputs
         inputs, outputs = computation.inputs, computation.outputs
+        cotangents = [outputs[n] for n in given]
         # The joint function takes the inputs, the cotangents, and then its large constants.
-        text, self._constants = trace(
+        text, constants = trace(
             computation.joint(given, wanted),
-            [*inputs, *(outputs[n] for n in given)],
+            [*inputs, *cotangents],
             [*outputs, *(inputs[n] for n in wanted)],
         )
-        first_constant = len(inputs) + len(given)
         self._parts = parts = Program(text, "<torch>").split(
-            late_arguments=range(len(inputs), first_constant),
+            late_arguments=range(len(inputs), len(inputs) + len(given)),
             late_results=range(len(outputs), len(outputs) + len(wanted)),
         )
         # The inputs that `backward` reads.
         self.kept: Positions = tuple(n for n in parts.kept_arguments if n < len(inputs))
-        self._kept_constants = [
-            self._constants[n - first_constant] for n in parts.kept_arguments[len(self.kept) :]
-        ]
-        self._output_dtypes = [numpy_dtype(type.dtype) for type in outputs]
-        self._winograd = computation.winograd
-        self._forward = compile_for_torch(parts.program, parts.early, self._winograd)
-        self._backwards: dict[Positions, Callable[..., Buffers]] = {}
+        arguments = [*inputs, *cotangents, *constants]
+        self._late_arguments = [*(arguments[n] for n in parts.kept_arguments), *cotangents]
+        early = Entry(parts.program, parts.early, [*inputs, *constants], outputs)
+        self._forward = self._target.compile(early)
+        self._backwards: dict[Positions, Call] = {}
 
-    def forward(self, inputs: Buffers) -> tuple[Buffers, Buffers]:
+    def forward(self, inputs: Tensors) -> tuple[Tensors, Tensors]:
         """Returns the outputs and the residuals, none of which shares memory with another."""
-        results, count = self._forward(*inputs, *self._constants), len(self._output_dtypes)
-        return restore_signs(results[:count], self._output_dtypes), results[count:]
+        return self._forward(inputs, ())
 
     def backward(
-        self, kept: Buffers, residuals: Buffers, cotangents: Buffers, wanted: Positions
-    ) -> Buffers:
+        self, kept: Tensors, residuals: Tensors, cotangents: Tensors, wanted: Positions
+    ) -> Tensors:
         """Returns the gradients of `wanted`, some of `self.wanted`. It may be called again."""
         if wanted not in self._backwards:
-            results = [self.wanted.index(n) for n in wanted]
-            self._backwards[wanted] = compile_for_torch(
-                self._parts.program, self._parts.late, self._winograd, results
+            late = Entry(
+                self._parts.program,
+                self._parts.late,
+                self._late_arguments,
+                [self._inputs[n] for n in wanted],
+                [self.wanted.index(n) for n in wanted],
             )
-        return self._backwards[wanted](*residuals, *kept, *self._kept_constants, *cotangents)
+            self._backwards[wanted] = self._target.compile(late)
+        gradients, _ = self._backwards[wanted]([*kept, *cotangents], residuals)
+        return gradients

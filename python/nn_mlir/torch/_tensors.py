@@ -26,7 +26,7 @@ def numpy_dtype(dtype: torch.dtype) -> DType:
 
 def why_foreign(tensor: torch.Tensor) -> str | None:
     """Says what keeps compiled code from holding `tensor`, if anything does."""
-    if tensor.device.type != "cpu":
+    if tensor.device.type not in ("cpu", "cuda") or (tensor.is_cuda and torch.version.hip):
         return f"a tensor is on the device {tensor.device}"
     if tensor.is_nested or tensor.layout != torch.strided:
         return "a tensor is sparse or nested"
@@ -62,6 +62,11 @@ class TensorType:
         return tuple(self.shape[axis] for axis in self.order) if self.order else self.shape
 
     @cached_property
+    def strides(self) -> tuple[int, ...]:
+        dense = torch._prims_common.make_contiguous_strides_for(self.buffer_shape)
+        return tuple(dense[axis] for axis in self._inverse) if self.order else tuple(dense)
+
+    @cached_property
     def _inverse(self) -> tuple[int, ...]:
         return tuple(np.argsort(self.order or ()).tolist())
 
@@ -90,7 +95,9 @@ class TensorType:
 def view_as_numpy(tensor: torch.Tensor) -> NDArray[Any]:
     array: NDArray[Any]
     if tensor.dtype == torch.bfloat16:
-        array = tensor.resolve_neg().view(torch.int16).numpy().view(numpy_dtype(torch.bfloat16))
+        array = (
+            tensor.resolve_neg().view(torch.int16).cpu().numpy().view(numpy_dtype(torch.bfloat16))
+        )
     else:
         array = tensor.numpy(force=True)
     return array

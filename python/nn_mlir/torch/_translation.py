@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -18,9 +18,10 @@ from .._tracing.constants import lift
 from .._tracing.conversion import cast
 from .._tracing.mistakes import BoundsError, ShapeError, TraceError
 from .._tracing.primitives import filled
-from .._transforms.derivatives import stop_gradient
+from .._transforms.derivatives import stop_gradient, vjp
 from . import _lowerings  # noqa: F401
 from ._errors import UnsupportedError, location_of
+from ._gradients import GRAD
 from ._lowerings.registry import RULES, Result, aten
 from ._tensors import numpy_dtype, view_as_numpy, why_foreign
 
@@ -52,6 +53,8 @@ def _describe(value: Any, used: bool) -> Result | None:
     if not isinstance(value, torch.Tensor):
         return None
     if reason := why_foreign(value):
+        if not used:
+            return None
         raise UnsupportedError(reason)
     return Result(tuple(value.shape), numpy_dtype(value.dtype), used)
 
@@ -89,11 +92,23 @@ def _only_restrides(node: Node) -> bool:
     )
 
 
+def _closure(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> set[Node]:
+    """The nodes that are one step or more from `starts`."""
+    found: set[Node] = set()
+    pending = list(starts)
+    while pending:
+        new = set(step(pending.pop())) - found
+        found |= new
+        pending += new
+    return found
+
+
 class Translation:
     """The graph as a function on traced arrays."""
 
     def __init__(self, module: torch.fx.GraphModule) -> None:
         self._module = module
+        self._positions = {node: position for position, node in enumerate(module.graph.nodes)}
         self._locations = {
             node: location_of(node.meta[ORIGIN])
             for node in module.graph.nodes
@@ -105,27 +120,57 @@ class Translation:
 
     def run(self, inputs: Sequence[Array], refusals: dict[Node, str] | None) -> Sequence[Array]:
         """With `refusals`, goes on after an op that cannot be compiled, and lists its origin."""
-        values: dict[Node, Any] = {}
-        remaining = iter(inputs)
-        for position, node in enumerate(self._module.graph.nodes):
-            args, kwargs = torch.fx.map_arg((node.args, node.kwargs), values.__getitem__)
-            if node.op == "placeholder":
-                values[node] = next(remaining)
-            elif node.op == "output":
-                outputs: Sequence[Array] = args[0]
-            else:
-                with ir.located(self._locations.get(node)):
-                    try:
-                        key = functools.partial(fold_in, inputs[-1] if inputs else 0, position)
-                        value = self._apply(node, args, kwargs, key)
-                    except (UnsupportedError, BoundsError, ShapeError, TraceError) as error:
-                        if refusals is None:
-                            raise
-                        refusals.setdefault(node.meta[ORIGIN], f"{node.target}: {error.message}")
-                        value = torch.utils._pytree.tree_map(_stand_in, node.meta.get("val"))
-                    is_constant = node.meta.get(IS_CONSTANT) and dtypes.is_float(value.dtype)
-                    values[node] = stop_gradient(value) if is_constant else value
+        graph = self._module.graph
+        values: dict[Node, Any] = dict(
+            zip(graph.find_nodes(op="placeholder"), inputs, strict=False)
+        )
+        seed = inputs[-1] if inputs else 0
+        for node in graph.nodes:
+            if node.op in ("placeholder", "output"):
+                continue
+            try:
+                values[node] = self._evaluate(node, values, seed, refusals)
+            except (UnsupportedError, BoundsError, ShapeError, TraceError) as error:
+                if refusals is None:
+                    raise
+                refusals.setdefault(node.meta[ORIGIN], f"{node.target}: {error.message}")
+                values[node] = torch.utils._pytree.tree_map(_stand_in, node.meta.get("val"))
+        outputs: Sequence[Array] = torch.fx.map_arg(graph.output_node().args[0], values.get)
         return outputs
+
+    def _evaluate(
+        self, node: Node, values: Mapping[Node, Any], seed: Array | int, refusals: object = None
+    ) -> Any:
+        """With `refusals`, the values do not matter."""
+        with ir.located(self._locations.get(node)):
+            if node.target is GRAD and refusals is not None:
+                return [values[x] for x in node.args[1]]
+            if node.target is GRAD:
+                return self._differentiate(node, values, seed)
+            args, kwargs = torch.fx.map_arg((node.args, node.kwargs), values.__getitem__)
+            value = self._apply(node, args, kwargs, lambda: fold_in(seed, self._positions[node]))
+            is_constant = node.meta.get(IS_CONSTANT) and dtypes.is_float(value.dtype)
+            return stop_gradient(value) if is_constant else value
+
+    def _differentiate(self, node: Node, values: Mapping[Node, Any], seed: Array | int) -> Any:
+        """Traces the way from the inputs to the outputs again, as a function of the inputs."""
+        outputs, inputs, cotangents = node.args
+        behind = _closure(outputs, lambda x: x.all_input_nodes).union(outputs)
+        between = _closure(inputs, lambda x: behind.intersection(x.users))
+
+        def function(*arrays: Array) -> list[Array]:
+            given = dict(zip(inputs, arrays, strict=True))
+            own = {**values, **given}
+            for each in sorted(between, key=self._positions.__getitem__):
+                own[each] = self._evaluate(each, own, seed)
+                if each in given:
+                    own[each] = own[each] + given[each]
+            return [own[x] for x in outputs]
+
+        # An input that comes from another must pass its gradient on, so it only gets a nudge.
+        primals = [_stand_in(x.meta["val"]) if x in between else values[x] for x in inputs]
+        _, pullback = vjp(function, *primals)
+        return pullback([values[x] for x in cotangents])
 
     def _apply(
         self, node: Node, args: Sequence[Any], kwargs: dict[str, Any], key: Callable[[], Array]

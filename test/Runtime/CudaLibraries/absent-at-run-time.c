@@ -2,15 +2,14 @@
 //
 // REQUIRES: cuda-libraries
 // RUN: rm -rf %t && mkdir %t && cd %t
-// RUN: nn-compile %S/Inputs/square.mlir --target=cuda-sim -o libmodel.so
+// RUN: nn-compile %S/Inputs/square.mlir --target=cuda-sim -o libmodel.so \
+// RUN:   --cudnn=always --remarks 2>&1 | FileCheck %s --check-prefix=REMARK
 // RUN: %cc %s -I. -L. -Wl,-rpath,. -lmodel -o caller
-// RUN: ./caller | FileCheck %s --check-prefix=PRESENT
+// RUN: ./caller | FileCheck %s
 // RUN: env NN_CUBLAS_LIBRARY=missing.so ./caller | FileCheck %s
 //
-// PRESENT: 7 10 15 22
-// CHECK: error: cannot run the op at {{.*}}square.mlir:2:8:
-// CHECK-SAME: cuBLAS cannot be loaded: missing.so
-// CHECK-SAME: compiled with --cudnn=never needs no library
+// REMARK: nn.matmul goes to cuBLAS
+// CHECK: 7 10 15 22
 
 #include "model.h"
 

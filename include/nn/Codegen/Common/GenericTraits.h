@@ -12,6 +12,23 @@
 
 namespace mlir::nn {
 
+/// On an op that is in the same kernel as the op before it.
+inline constexpr StringLiteral kJoined = "nn_kernel.joined";
+/// On each generic of a row kernel: the map to its loops from the kernel's, and
+/// how many of those number the rows. The rest are the columns.
+inline constexpr StringLiteral kRowLoops = "nn_kernel.loops";
+inline constexpr StringLiteral kRowRank = "nn_kernel.row_rank";
+/// On a scatter whose kernel may compute the operands. With the second, it has
+/// sorted keys for indices: each is an index times their count, plus its place.
+inline constexpr StringLiteral kFusesOperands = "nn_kernel.fuses_operands";
+inline constexpr StringLiteral kSorted = "nn_kernel.sorted";
+
+/// Whether `op` is in one kernel with the op before or after it, by `kJoined`.
+bool isJoined(Operation *op);
+
+/// Whether `op` is a kernel that no generic can express.
+bool hasOwnSchedule(Operation *op);
+
 /// Whether each result of `map` is zero or a loop that no other result names.
 bool isPlain(AffineMap map);
 

@@ -102,6 +102,33 @@ def DecomposePadsPass : Pass<"nn-decompose-pads", "::mlir::func::FuncOp"> {
                            "::mlir::linalg::LinalgDialect"];
 }
 
+def PlanScattersPass : Pass<"nn-plan-scatters", "::mlir::func::FuncOp"> {
+  let summary = "Internal: prepare scatters to run in parallel on a GPU";
+  let description = [{
+    A scatter of single elements that are few enough for one block is left to
+    compute and sort its indices by itself. Any other, unless it is tiny, takes
+    keys from an `nn.sort`, which scatters with the same indices then share.
+  }];
+  let options = [
+    Option<"atomics", "atomics", "bool", "false",
+           "Leave alone those that will run by atomic additions">
+  ];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::linalg::LinalgDialect",
+                           "::mlir::nn::NNDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
+def GroupRowsPass : Pass<"nn-group-rows", "::mlir::func::FuncOp"> {
+  let summary = "Internal: join the ops that can run a row at a time on a GPU";
+  let description = [{
+    Starts from a reduction along rows that fit in registers, and gathers the ops
+    that use its totals or the same rows, and those that make the rows. A softmax
+    or a layer norm, and its gradient, then reads its operands once. Also joins
+    to a scatter the ops that only it uses.
+  }];
+}
+
 def GroupKernelsPass : Pass<"nn-group-kernels", "::mlir::func::FuncOp"> {
   let summary = "Internal: make the ops of each kernel adjacent";
   let description = [{
@@ -141,7 +168,9 @@ def PlanMemoryPass : Pass<"nn-plan-memory", "::mlir::func::FuncOp"> {
   }];
   let options = [
     Option<"separate", "separate", "bool", "false",
-           "Allocate each temporary by itself, so that it can be guarded">
+           "Allocate each temporary by itself, so that it can be guarded">,
+    Option<"gpu", "gpu", "bool", "false",
+           "Align for a GPU, and reuse memory late so that kernels can overlap">
   ];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::nn::kernel::KernelDialect"];

@@ -12,6 +12,12 @@ namespace mlir::nn {
 /// The `gpu.module` that holds a program's kernels.
 inline constexpr llvm::StringLiteral kKernelModuleName = "nn_kernels";
 
+/// The folder that CUDA_ROOT, CUDA_HOME or CUDA_PATH names; else that of the
+/// ptxas in PATH; else the usual one. Empty if there is none.
+std::string findToolkit();
+/// The toolkit's library of math functions, or else one that pip has installed.
+std::string findLibdevice();
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "nn/Codegen/GPU/Passes.h.inc"

@@ -21,6 +21,10 @@
 
 namespace mlir::nn::library {
 
+/// Converts between a call and its fields.
+SmallVector<int64_t> fieldsOf(const NnLibraryCall &call);
+NnLibraryCall callWithFields(ArrayRef<int64_t> fields);
+
 void registerBufferizableOpInterfaceExternalModels(DialectRegistry &registry);
 
 } // namespace mlir::nn::library

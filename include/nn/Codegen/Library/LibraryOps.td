@@ -13,8 +13,8 @@ def Library_Dialect : Dialect {
   let cppNamespace = "::mlir::nn::library";
   let summary = "Internal: work that is left to a vendor's library";
   let description = [{
-    This op exists only between the stages of a pipeline. It may change in any
-    release.
+    These ops exist only between the stages of a pipeline. They may change in
+    any release.
   }];
 }
 
@@ -33,17 +33,16 @@ def Library_Routine : I32EnumAttr<"Routine", "library routine", [
 
 def Library_CallOp : Op<Library_Dialect, "call", [
     AttrSizedOperandSegments, DestinationStyleOpInterface,
-    SameOperandsElementType,
     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "Runs a routine of cuDNN or cuBLAS";
   let description = [{
     The operands are whole and dense, and laid out as the library wants them:
     tensors at first, and buffers after bufferization. Every element of each
-    output is overwritten. If any operand is empty, the outputs are zero.
+    output is overwritten. No operand may be empty.
 
     | Routine            | Inputs                   | Outputs                 |
     |--------------------|--------------------------|-------------------------|
-    | `matmul`           | lhs, rhs                 | product                 |
+    | `matmul`           | lhs, rhs, perhaps a bias | product                 |
     | `conv`             | input, filter            | output                  |
     | `conv_input_grad`  | output_grad, filter      | input_grad              |
     | `conv_filter_grad` | input, output_grad       | filter_grad             |
@@ -53,6 +52,10 @@ def Library_CallOp : Op<Library_Dialect, "call", [
     | `sampler_adjoint`  | input, grid, output_grad | input_grad, grid_grad   |
 
     - `transpose_lhs` and `transpose_rhs` swap an operand's last two axes.
+    - The elements have one type, except that a product of f16 or bf16 may be f32.
+    - With `relu`, a product that has a bias is then kept from going below zero.
+    - `tf32` lets f32 factors be rounded to TF32. With `tune`, the library's
+      plans are timed, and not taken in its own order.
     - With `channels_last`, a filter too has its input channels last.
     - A grid is `[B, H, W, 2]`. The sampler takes only finite coordinates that
       are not far outside the image.
@@ -65,14 +68,16 @@ def Library_CallOp : Op<Library_Dialect, "call", [
     DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$strides,
     DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$padding,
     DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$dilations,
-    DefaultValuedAttr<I64Attr, "1">:$groups, UnitAttr:$channels_last);
+    DefaultValuedAttr<I64Attr, "1">:$groups, UnitAttr:$channels_last,
+    UnitAttr:$relu, UnitAttr:$tf32, UnitAttr:$tune);
   let results = (outs Variadic<AnyRankedTensor>:$results);
   let assemblyFormat = [{
     $routine oilist(`transpose_lhs` $transpose_lhs
                   | `transpose_rhs` $transpose_rhs
                   | `strides` `=` $strides | `padding` `=` $padding
                   | `dilations` `=` $dilations | `groups` `=` $groups
-                  | `channels_last` $channels_last)
+                  | `channels_last` $channels_last | `relu` $relu
+                  | `tf32` $tf32 | `tune` $tune)
     `ins` `(` $inputs `:` type($inputs) `)`
     `outs` `(` $outputs `:` type($outputs) `)` attr-dict (`->` type($results)^)?
   }];
@@ -91,6 +96,18 @@ def Library_CallOp : Op<Library_Dialect, "call", [
     /// Returns this call as the runtime takes it.
     NnLibraryCall describe();
   }];
+}
+
+def Library_AcceptsOp : Op<Library_Dialect, "accepts", [Pure]> {
+  let summary = "Whether a call can run, with the libraries that are installed";
+  let description = [{
+    `call` has the fields of an `NnLibraryCall`, and `extents` those of each of
+    its operands in turn.
+  }];
+  let arguments = (ins DenseI64ArrayAttr:$call, Variadic<Index>:$extents);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$call `(` $extents `)` attr-dict";
+  let hasVerifier = 1;
 }
 
 #endif // NN_CODEGEN_LIBRARY_LIBRARYOPS_TD

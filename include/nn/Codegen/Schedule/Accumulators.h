@@ -12,6 +12,12 @@ Value neutral(ImplicitLocOpBuilder &b, vector::CombiningKind kind, Type type);
 Value combine(ImplicitLocOpBuilder &b, vector::CombiningKind kind, Value total,
               Value term);
 
+/// The type that a running sum of `element`s is kept in: f64 for any float.
+Type runningSumType(Type element);
+/// Converts a scalar or a vector to the same lanes of another float type.
+/// Leaves integers alone.
+Value withElement(ImplicitLocOpBuilder &b, Value value, Type element);
+
 /// One running value for each accumulator, before the first step.
 SmallVector<Value> startingSums(Point &finish,
                                 ArrayRef<Accumulator> accumulators);
@@ -20,7 +26,11 @@ SmallVector<Value> startingSums(Point &finish,
 void accumulateAt(Point &body, ArrayRef<Accumulator> accumulators,
                   MutableArrayRef<Value> sums);
 
-/// Runs the finishing stage. Partial sums leave the initial value for later.
+/// Gives the finishing stage its totals. Partial sums leave the initial value
+/// for later.
+void bindTotals(Point &finish, ArrayRef<Accumulator> accumulators,
+                ArrayRef<Value> sums, bool isPartial);
+/// The same, and runs the stage.
 void finishAt(Point &finish, ArrayRef<Accumulator> accumulators,
               ArrayRef<Value> sums, bool isPartial);
 

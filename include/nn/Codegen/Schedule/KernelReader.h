@@ -26,6 +26,35 @@ struct Scatter {
   Index row(ImplicitLocOpBuilder &b, Index item, Index update) const;
 };
 
+/// Dense [outer, length, inner] elements, each line along `length` of which an
+/// op maps to the same line of its result.
+struct Lines {
+  Access input, result;
+  Index outer, length, inner;
+};
+
+/// An operand that is computed where it is needed: `value`, at a point of
+/// `nest`, whose loops are the operand's axes.
+struct Producer {
+  Nest nest;
+  Value value;
+};
+
+/// One generic of a row kernel, as a nest over all the kernel's loops.
+struct RowStage {
+  Nest nest;
+  /// Whether it does not cover the columns.
+  bool isPerRow = false;
+  /// The tensors that pass between stages, by the names of their elements here.
+  SmallVector<std::pair<Value, Value>> taken, given;
+};
+
+struct Rows {
+  /// The loops over the rows come first.
+  unsigned rowRank;
+  SmallVector<RowStage, 0> stages;
+};
+
 class KernelReader {
 public:
   /// A tensor of the kernel, with a stride for each axis.
@@ -38,12 +67,23 @@ public:
   KernelReader(Emitter &emitter, func::FuncOp kernel, ValueRange operands);
 
   StringRef name() { return kernel.getName(); }
-  /// The kernel's op if it is a scatter; otherwise it reads as a nest.
-  ScatterAddOp scatter();
+  /// The kernel's op with a schedule of its own, if it has one.
+  template <typename OpT>
+  OpT find() {
+    auto ops = kernel.getOps<OpT>();
+    return ops.empty() ? OpT() : *ops.begin();
+  }
+  /// Without one, it reads as rows if this says so, and else as a nest.
+  bool hasRows();
   bool isContraction();
 
   Nest read();
+  Rows readRows();
+  /// An operand that the kernel computes has no storage, but a producer.
   Scatter read(ScatterAddOp op);
+  std::optional<Producer> readProducer(Value operand);
+  Lines read(CumsumOp op);
+  Lines read(SortOp op);
 
 private:
   View viewOf(Value tensor);
@@ -55,11 +95,13 @@ private:
   View sliceOf(const View &whole, OffsetSizeAndStrideOpInterface slice,
                const llvm::SmallBitVector &dropped);
   void shareExtents(linalg::GenericOp op, AffineMap loops, const Nest &nest);
-  void readOperands(linalg::GenericOp op, AffineMap loops, Operation *skipped,
-                    Stage &stage);
+  void readOperands(linalg::GenericOp op, AffineMap loops, Stage &stage);
+  void readOutputs(linalg::GenericOp op, AffineMap loops, Nest &nest);
+  SmallVector<Loop> readLoops(linalg::GenericOp op);
+  Lines readLines(Operation *op, int64_t axis);
   void addWrites(Value result, Value value, AffineMap map, Stage &stage);
   Accumulator readAccumulator(linalg::GenericOp op, OpOperand &output,
-                              Nest &nest);
+                              AffineMap map, Nest &nest);
 
   Emitter &emitter;
   func::FuncOp kernel;

@@ -37,6 +37,8 @@ public:
 
   /// Supplies the lanes of a value that the stage does not compute.
   void bind(Value name, Value value);
+  /// The same, or with a scalar, the one value of all its lanes.
+  void supply(Value name, Value value);
   /// All lanes of a value of the stage.
   Value get(Value name);
   /// Does the stage's writes, after all of its reads.

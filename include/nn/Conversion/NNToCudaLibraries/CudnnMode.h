@@ -26,6 +26,16 @@ inline llvm::StringRef stringifyCudnnMode(CudnnMode mode) {
                                      : "never";
 }
 
+/// Which products of f32 may round their factors to TF32. These are bits.
+enum class Tf32Mode : uint8_t { None, Conv, Matmul, All };
+
+inline llvm::cl::ValuesClass getTf32ModeValues() {
+  return llvm::cl::values(clEnumValN(Tf32Mode::None, "none", "Nothing"),
+                          clEnumValN(Tf32Mode::Conv, "conv", "Convolutions"),
+                          clEnumValN(Tf32Mode::Matmul, "matmul", "Matmuls"),
+                          clEnumValN(Tf32Mode::All, "all", "Both"));
+}
+
 } // namespace mlir::nn
 
 #endif // NN_CONVERSION_NNTOCUDALIBRARIES_CUDNNMODE_H

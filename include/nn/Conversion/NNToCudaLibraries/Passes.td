@@ -12,11 +12,19 @@ class SelectionPass<string name> : Pass<name> {
            "::mlir::nn::getCudnnModeValues()">,
     Option<"chip", "chip", "std::string", "\"sm_90\"", "The GPU to plan for">,
     Option<"remarks", "remarks", "bool", "false",
-           "Say where each op went, and why">
+           "Say where each op went, and why">,
+    Option<"portable", "portable", "bool", "false",
+           "Also generate code, for a machine whose libraries refuse a call">,
+    Option<"tf32", "tf32", "::mlir::nn::Tf32Mode", "::mlir::nn::Tf32Mode::None",
+           "What may round its f32 factors to TF32",
+           "::mlir::nn::getTf32ModeValues()">,
+    Option<"tune", "tune", "bool", "false",
+           "Time a library's plans when a call first runs">
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::nn::NNDialect",
-    "::mlir::nn::library::LibraryDialect", "::mlir::tensor::TensorDialect"
+    "::mlir::nn::library::LibraryDialect", "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect"
   ];
 }
 
@@ -35,8 +43,19 @@ def SelectLibraryContractionsPass
   let description = [{
     Runs once biases are split off and layouts are chosen. A convolution goes
     only if the installed cuDNN finds a deterministic plan for it on `chip`. A
-    matmul takes over the transposition of an operand.
+    linalg op goes too if it is one of these between transposes. A
+    matmul takes over the transposition of an operand. An op with a dynamic
+    extent stays, in a branch, for the extents that the library refuses.
   }];
+}
+
+def FuseLibraryEpiloguesPass : Pass<"nn-fuse-library-epilogues"> {
+  let summary = "Internal: leave a bias, a ReLU and a rounding to cuBLAS";
+  let description = [{
+    Only where they are all that the kernel after a product does, so that a launch
+    is saved. A kernel that does more adds the bias for nothing.
+  }];
+  let dependentDialects = ["::mlir::tensor::TensorDialect"];
 }
 
 #endif // NN_CONVERSION_NNTOCUDALIBRARIES_PASSES_TD

@@ -20,8 +20,13 @@ extern "C" {
 /// The symbol of a program's kernels, in any form that the driver loads.
 #define NN_CUDA_IMAGE_SYMBOL "nn_device_image"
 
+/// From this compute capability on, a kernel begins by waiting for the work
+/// before it, and is launched early.
+#define NN_CUDA_EARLY_START_CHIP 90
+
 /// Runs `body`, the host code of an entry function, or else replays the work
-/// that it queued before. Then waits for the device.
+/// that it queued before. Then waits for the device, unless the stream is the
+/// application's.
 ///
 /// `signature` has a word for each argument, then `>`, then one for each
 /// result, each followed by a space. A word has a letter for each axis: `s` if
@@ -29,11 +34,13 @@ extern "C" {
 NnStatus nnRtCudaCall(NnContext *context, NnEntry body, const char *signature,
                       const NnTensor *arguments, NnTensor *results);
 
-/// Queues the kernel `name` of `image`. Each of its `count` parameters is at
-/// the start of a word.
+/// Queues the kernel `name` of `image`. `uses` has a letter for each parameter:
+/// `r` for a buffer that is only read, `w` for any other, and `s` for a scalar.
+/// Each parameter is at the start of a word, and the size in bytes of each
+/// buffer follows the last.
 void nnRtCudaLaunch(NnContext *context, const void *image, const char *name,
                     int64_t blocks, int64_t threads, const uint64_t *parameters,
-                    int64_t count);
+                    const char *uses);
 
 /// Queues a copy within the device.
 void nnRtCudaCopy(NnContext *context, void *destination, const void *source,

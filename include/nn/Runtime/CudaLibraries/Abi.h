@@ -27,22 +27,31 @@ typedef enum NnRoutine {
   NN_SAMPLER_ADJOINT,
 } NnRoutine;
 
+typedef enum NnFloatType { NN_F16, NN_BF16, NN_F32, NN_F64 } NnFloatType;
+
 #define NN_MAX_LIBRARY_OPERANDS 5
 
 /// All that is known of a call at compile time. Every field is an `int64_t`, so
 /// that generated code can hold it as an array.
 typedef struct NnLibraryCall {
   int64_t routine;
-  /// 4 for f32, and 8 for f64.
-  int64_t elementBytes;
+  /// Of the inputs, and of the outputs.
+  int64_t floatType, resultType;
+  /// Whether f32 may be multiplied as TF32, and whether plans are timed.
+  int64_t tf32, tune;
   int64_t inputCount, outputCount;
   int64_t ranks[NN_MAX_LIBRARY_OPERANDS];
 
-  int64_t transposeLhs, transposeRhs;
+  int64_t transposeLhs, transposeRhs, relu;
 
   int64_t channelsLast, groups;
   int64_t strides[3], padding[6], dilations[3];
 } NnLibraryCall;
+
+/// Whether the libraries are installed, and take `call` on operands of these
+/// extents. Their data is not looked at.
+int64_t nnRtCudaAcceptsCall(NnContext *context, const NnLibraryCall *call,
+                            const NnTensor *operands);
 
 /// Queues `call` on the stream of a CUDA context. `operands` has the inputs,
 /// then the outputs. A failure is recorded with `location`.

@@ -3,7 +3,7 @@
 #ifndef NN_RUNTIME_CUDALIBRARIES_TABLES_H
 #define NN_RUNTIME_CUDALIBRARIES_TABLES_H
 
-#include <cublas_v2.h>
+#include <cublasLt.h>
 #include <cudnn.h>
 
 #include <optional>
@@ -11,6 +11,7 @@
 #include <string_view>
 
 #define NN_CUDNN_FUNCTIONS(X)                                                  \
+  X(cudnnGetVersion)                                                           \
   X(cudnnCreate)                                                               \
   X(cudnnDestroy)                                                              \
   X(cudnnSetStream)                                                            \
@@ -35,12 +36,20 @@
   X(cudnnSpatialTfSamplerBackward)
 
 #define NN_CUBLAS_FUNCTIONS(X)                                                 \
-  X(cublasCreate_v2)                                                           \
-  X(cublasDestroy_v2)                                                          \
-  X(cublasSetStream_v2)                                                        \
-  X(cublasSetWorkspace_v2)                                                     \
-  X(cublasGetStatusString)                                                     \
-  X(cublasGemmStridedBatchedEx_64)
+  X(cublasLtGetVersion)                                                        \
+  X(cublasLtGetStatusString)                                                   \
+  X(cublasLtCreate)                                                            \
+  X(cublasLtDestroy)                                                           \
+  X(cublasLtMatmulDescInit_internal)                                           \
+  X(cublasLtMatmulDescSetAttribute)                                            \
+  X(cublasLtMatmulDescGetAttribute)                                            \
+  X(cublasLtMatrixLayoutInit_internal)                                         \
+  X(cublasLtMatrixLayoutSetAttribute)                                          \
+  X(cublasLtMatrixLayoutGetAttribute)                                          \
+  X(cublasLtMatmulPreferenceInit_internal)                                     \
+  X(cublasLtMatmulPreferenceSetAttribute)                                      \
+  X(cublasLtMatmulAlgoGetHeuristic)                                            \
+  X(cublasLtMatmul)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator takes none.
 #define NN_DECLARE_MEMBER(name) decltype(&::name) name = nullptr;
@@ -54,16 +63,17 @@ using Failure = std::optional<std::string>;
 struct Cudnn {
   NN_CUDNN_FUNCTIONS(NN_DECLARE_MEMBER)
 
-  /// If set, plans are made for the device that this describes, and need no
-  /// handle.
+  /// If one is set, plans are made for the device that it describes or numbers,
+  /// and need no handle.
   std::string_view deviceProperties;
+  std::optional<int> deviceOrdinal;
 
   /// Fills in the table from the installed library.
   [[nodiscard]] Failure load();
   [[nodiscard]] Failure check(cudnnStatus_t status) const;
 };
 
-/// Internal: the same for cuBLAS.
+/// Internal: the same for cuBLASLt.
 struct Cublas {
   // NOLINTNEXTLINE(readability-identifier-naming): the names are cuBLAS's.
   NN_CUBLAS_FUNCTIONS(NN_DECLARE_MEMBER)

@@ -5,6 +5,7 @@
 #include "nn/Runtime/CudaSim/LibraryCall.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 using namespace mlir::nn;
@@ -24,8 +25,8 @@ Array Array::asOutput(double newAlpha, double newBeta) const {
 
 Array Array::asOutput(const void *newAlpha, const void *newBeta) const {
   auto read = [&](const void *scale) -> double {
-    return isDouble ? *static_cast<const double *>(scale)
-                    : *static_cast<const float *>(scale);
+    return type == NN_F64 ? *static_cast<const double *>(scale)
+                          : *static_cast<const float *>(scale);
   };
   return asOutput(read(newAlpha), read(newBeta));
 }
@@ -46,10 +47,53 @@ static LibraryOperand operandOf(const Array &array) {
   Use use = !array.isOutput ? Use::Read
             : isOverwritten ? Use::Write
                             : Use::Update;
-  size_t bytes = array.isDouble ? sizeof(double) : sizeof(float);
+  size_t bytes = array.type == NN_F64 ? 8 : array.type == NN_F32 ? 4 : 2;
   return {array.role, use, array.address, span * bytes,
           std::max(array.alignment, bytes)};
 }
+
+/// To the nearest number with so many bits after the point, and an exponent of
+/// at least `lowest`.
+static double roundTo(double value, int bits, int lowest) {
+  if (value == 0 || !std::isfinite(value))
+    return value;
+  int last = std::max(std::ilogb(value), lowest) - bits;
+  return std::ldexp(std::nearbyint(std::ldexp(value, -last)), last);
+}
+
+namespace {
+/// A float of 16 bits.
+template <int ExponentBits>
+struct Half {
+  static constexpr int bits = 15 - ExponentBits;
+  static constexpr int bias = (1 << (ExponentBits - 1)) - 1;
+  static constexpr int infinity = ((1 << ExponentBits) - 1) << bits;
+
+  operator double() const {
+    int magnitude = stored & 0x7fff, exponent = std::max(magnitude >> bits, 1);
+    double value = magnitude > infinity ? NAN
+                   : magnitude == infinity
+                       ? INFINITY
+                       : std::ldexp(magnitude - ((exponent - 1) << bits),
+                                    exponent - bias - bits);
+    return stored >> 15 ? -value : value;
+  }
+
+  Half &operator=(double value) {
+    double size = roundTo(std::abs(value), bits, 1 - bias);
+    int magnitude = std::isnan(size) ? 0x7fff : infinity;
+    if (size < std::ldexp(2.0, bias)) {
+      int exponent = std::max(std::ilogb(size), 1 - bias);
+      magnitude = ((exponent + bias - 1) << bits) +
+                  static_cast<int>(std::ldexp(size, bits - exponent));
+    }
+    stored = magnitude | (std::signbit(value) ? 0x8000 : 0);
+    return *this;
+  }
+
+  uint16_t stored;
+};
+} // namespace
 
 template <typename Element, typename Visitor>
 static void visitFrom(const Array &array, size_t axis, Element *first,
@@ -64,10 +108,16 @@ static void visitFrom(const Array &array, size_t axis, Element *first,
 /// Visits the elements in row-major order, wherever the strides put them.
 template <typename Visitor>
 static void forEachElement(const Array &array, void *data, Visitor visit) {
-  if (array.isDouble)
-    visitFrom(array, 0, static_cast<double *>(data), visit);
-  else
-    visitFrom(array, 0, static_cast<float *>(data), visit);
+  switch (array.type) {
+  case NN_F16:
+    return visitFrom(array, 0, static_cast<Half<5> *>(data), visit);
+  case NN_BF16:
+    return visitFrom(array, 0, static_cast<Half<8> *>(data), visit);
+  case NN_F32:
+    return visitFrom(array, 0, static_cast<float *>(data), visit);
+  case NN_F64:
+    return visitFrom(array, 0, static_cast<double *>(data), visit);
+  }
 }
 
 static void compute(std::span<const Array> arrays, std::span<void *const> data,
@@ -76,8 +126,9 @@ static void compute(std::span<const Array> arrays, std::span<void *const> data,
   for (size_t i = 0; i < arrays.size(); ++i) {
     double *next = copies.emplace_back(countFrom(arrays[i], 0)).data();
     if (!arrays[i].isOutput)
-      forEachElement(arrays[i], data[i],
-                     [&](double value) { *next++ = value; });
+      forEachElement(arrays[i], data[i], [&](double value) {
+        *next++ = arrays[i].isTf32 ? roundTo(value, 10, -126) : value;
+      });
   }
   arithmetic(copies);
   for (size_t i = 0; i < arrays.size(); ++i) {

@@ -3,6 +3,8 @@
 #ifndef NN_LIB_RUNTIME_CUDASIM_LIBRARIES_ARITHMETIC_H
 #define NN_LIB_RUNTIME_CUDASIM_LIBRARIES_ARITHMETIC_H
 
+#include "nn/Runtime/CudaLibraries/Abi.h"
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -16,18 +18,20 @@ namespace mlir::nn::sim {
 struct Array {
   /// Makes this an output, which becomes `alpha * result + beta * itself`.
   Array asOutput(double alpha = 1, double beta = 0) const;
-  /// Takes the two scales by address, in the type of the data.
+  /// Takes the two scales by address, in the type of the sums.
   Array asOutput(const void *alpha, const void *beta) const;
 
   std::string role;
   const void *address = nullptr;
-  bool isDouble = false;
+  NnFloatType type = NN_F32;
   std::vector<int64_t> shape = {};
   /// In elements. None means dense and row-major.
   std::vector<int64_t> strides = {};
   size_t alignment = 1;
   bool isOutput = false;
   double alpha = 1, beta = 0;
+  /// Whether an f32 input keeps only the bits that TF32 has.
+  bool isTf32 = false;
 };
 
 struct Workspace {

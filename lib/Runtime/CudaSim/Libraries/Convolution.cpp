@@ -186,14 +186,18 @@ static cudnnStatus_t execute(cudnnHandle_t handle,
     size_t slot =
         std::ranges::find(pack.ids, std::strtoll(id.c_str(), nullptr, 10)) -
         pack.ids.begin();
-    std::string type = tensor.string("dataType");
+    static constexpr std::string_view types[] = {
+        "CUDNN_DATA_HALF", "CUDNN_DATA_BFLOAT16", "CUDNN_DATA_FLOAT",
+        "CUDNN_DATA_DOUBLE"};
+    const auto *type = std::ranges::find(types, tensor.string("dataType"));
     if (slot >= pack.data.size())
       return CUDNN_STATUS_BAD_PARAM;
-    if (type != "CUDNN_DATA_FLOAT" && type != "CUDNN_DATA_DOUBLE")
+    if (type == std::end(types))
       return CUDNN_STATUS_NOT_SUPPORTED;
     Integers &shape = loops.shapes[arrays.size()];
     shape = inLoopOrder(tensor.integers("dim"));
-    arrays.push_back({key, pack.data[slot], type == "CUDNN_DATA_DOUBLE", shape,
+    arrays.push_back({key, pack.data[slot],
+                      static_cast<NnFloatType>(type - types), shape,
                       inLoopOrder(tensor.integers("stride")),
                       static_cast<size_t>(tensor.number("ptrAlignment"))});
   }

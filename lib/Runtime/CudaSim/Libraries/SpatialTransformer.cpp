@@ -21,13 +21,13 @@ static constexpr double nonsense = -12345;
 namespace {
 struct Transformer {
   Array theta(const void *address) const {
-    return {"theta", address, isDouble, {shape[0], 2, 3}};
+    return {"theta", address, type, {shape[0], 2, 3}};
   }
   Array grid(const char *role, const void *address) const {
-    return {role, address, isDouble, {shape[0], shape[2], shape[3], 2}};
+    return {role, address, type, {shape[0], shape[2], shape[3], 2}};
   }
 
-  bool isDouble = false;
+  NnFloatType type = NN_F32;
   /// Of the samples: [B, C, H, W].
   std::vector<int64_t> shape;
 };
@@ -106,7 +106,7 @@ static Array imageOf(const char *role, cudnnTensorDescriptor_t descriptor,
     return {role};
   return {role,
           address,
-          type == CUDNN_DATA_DOUBLE,
+          type == CUDNN_DATA_DOUBLE ? NN_F64 : NN_F32,
           {shape.begin(), shape.end()},
           {strides.begin(), strides.end()}};
 }
@@ -115,9 +115,8 @@ static bool agree(const Transformer &transformer, const Array &input,
                   const Array &samples) {
   return samples.shape == transformer.shape && !input.shape.empty() &&
          input.shape[0] == samples.shape[0] &&
-         input.shape[1] == samples.shape[1] &&
-         input.isDouble == transformer.isDouble &&
-         samples.isDouble == transformer.isDouble;
+         input.shape[1] == samples.shape[1] && input.type == transformer.type &&
+         samples.type == transformer.type;
 }
 
 static cudnnStatus_t gridForward(cudnnHandle_t handle, Descriptor descriptor,
@@ -200,7 +199,7 @@ static cudnnStatus_t describe(Descriptor descriptor, cudnnSamplerType_t sampler,
     return status;
   if (rank != 4)
     return CUDNN_STATUS_NOT_SUPPORTED;
-  transformers.of(descriptor) = {type == CUDNN_DATA_DOUBLE,
+  transformers.of(descriptor) = {type == CUDNN_DATA_DOUBLE ? NN_F64 : NN_F32,
                                  {shape, shape + rank}};
   return CUDNN_STATUS_SUCCESS;
 }

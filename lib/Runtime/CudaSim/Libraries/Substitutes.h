@@ -10,7 +10,7 @@ namespace mlir::nn::sim {
 /// Loads the real cuDNN, and replaces only the functions that need a device.
 cuda::Failure loadCudnn(cuda::Cudnn &table, int computeCapability);
 
-/// Replaces nearly all of cuBLAS, which can do nothing without a device.
+/// The same for cuBLAS, whose heuristics need one too.
 cuda::Failure loadCublas(cuda::Cublas &table);
 
 inline constexpr cuda::LibrarySubstitutes libraries = {loadCudnn, loadCublas};

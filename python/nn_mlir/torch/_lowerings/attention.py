@@ -1,7 +1,8 @@
 """Attention, and the fused transformer ops that PyTorch has for inference."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import nn_mlir as nn
 from nn_mlir import Array
@@ -27,9 +28,58 @@ def flash_attention(
     mask: Array | None,
     scale: float | None,
 ) -> tuple[Array, Array | None]:
-    """Tensors are `[batch, heads, positions, features]`. A query that sees no key gives zeros."""
     if dropout_p:
         raise UnsupportedError("eager has no dropout in this op either")
+    y, find_totals = _attention(query, key, value, is_causal, mask, scale, lambda x: x)
+    totals = find_totals().astype(out[1].dtype).reshape(out[1].shape) if out[1].used else None
+    return y.astype(out[0].dtype), totals
+
+
+def _on_gpu(
+    out: Sequence[Result], seed: Array, tensors: Sequence[Array], rate: float, *options: Any
+) -> list[Array | None]:
+    """As in the fused kernels, the weights are rounded to suit the tensor cores."""
+    query, key, value = tensors
+
+    def finish(weights: Array) -> Array:
+        if rate:
+            is_kept = nn.random_uniform(seed, 0, weights.shape, weights.dtype) >= rate
+            weights = weights * nn.where(is_kept, 1 / (1 - rate) if rate < 1 else 0.0, 0.0)
+        return widen(weights.astype(value.dtype))
+
+    is_causal, mask, scale = options
+    y, _ = _attention(query, key, value, is_causal, mask, scale, finish)
+    return [y.astype(out[0].dtype), *[None] * (len(out) - 1)]
+
+
+@lowering(aten._scaled_dot_product_flash_attention.default, random=True)
+def gpu_flash_attention(out: Sequence[Result], seed: Array, *args: Any) -> list[Array | None]:
+    *tensors, rate, is_causal, _, scale = args
+    if is_causal and tensors[0].shape[-2] != tensors[1].shape[-2]:
+        raise UnsupportedError("its causal mask starts from the last key")
+    return _on_gpu(out, seed, tensors, rate, is_causal, None, scale)
+
+
+@lowering(aten._scaled_dot_product_efficient_attention.default, random=True)
+@lowering(aten._scaled_dot_product_cudnn_attention.default, random=True)
+def gpu_masked_attention(out: Sequence[Result], seed: Array, *args: Any) -> list[Array | None]:
+    mask, _, rate, is_causal = args[3:7]
+    return _on_gpu(out, seed, args[:3], rate, is_causal, mask, args[-1])
+
+
+def _attention(
+    query: Array,
+    key: Array,
+    value: Array,
+    is_causal: bool,
+    mask: Array | None,
+    scale: float | None,
+    finish_weights: Callable[[Array], Array],
+) -> tuple[Array, Callable[[], Array]]:
+    """Tensors are `[batch, heads, positions, features]`. A query that sees no key gives zeros.
+
+    Also returns a function for the logarithm of each query's total.
+    """
     key, value = (_share_heads(widen(each), query.shape[1]) for each in (key, value))
     scale = 1 / math.sqrt(query.shape[-1]) if scale is None else scale
     scores = widen(query) @ key.mT * scale
@@ -48,11 +98,8 @@ def flash_attention(
     def zero_blind(x: Array) -> Array:
         return x if is_blind is None else nn.where(is_blind, 0, x)
 
-    y = zero_blind(nn.softmax(scores) @ value).astype(out[0].dtype)
-    if not out[1].used:
-        return y, None
-    totals = zero_blind(nn.logsumexp(nn.stop_gradient(scores), -1, keepdims=True))
-    return y, totals.astype(out[1].dtype).reshape(out[1].shape)
+    y = zero_blind(finish_weights(nn.softmax(scores)) @ value)
+    return y, lambda: zero_blind(nn.logsumexp(nn.stop_gradient(scores), -1, keepdims=True))
 
 
 def _linear(x: Array, weight: Array, bias: Array) -> Array:

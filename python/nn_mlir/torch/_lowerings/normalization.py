@@ -1,7 +1,9 @@
-"""Batch, layer, group and weight norms. Instance and RMS norms arrive as other ops."""
+"""Batch, layer, RMS, group and weight norms. Instance norms arrive as other ops."""
 
 import math
 from collections.abc import Sequence
+
+import numpy as np
 
 import nn_mlir as nn
 from nn_mlir import Array
@@ -56,7 +58,7 @@ def batch_norm_for_inference(
     mean, variance = (widen(nn.stop_gradient(each)) for each in (running_mean, running_var))
     scale, shift = _widen_optional(weight, bias)
     y = nn.batch_norm(widen(x), scale, shift, statistics=(mean, variance), epsilon=eps)
-    # Eager saves nothing here on the CPU.
+    # Eager saves nothing here on the CPU, and these on a GPU.
     return _fit(out[:3], y, *(each[: out[1].shape[0]] for each in _saved(mean, variance, eps)))
 
 
@@ -105,6 +107,23 @@ def layer_norm(
     # Eager takes the mean of nothing to be zero.
     mean = x.sum(axes) / max(math.prod(normalized_shape), 1)
     return _fit(out, y, *_saved(mean, x.var(axes), eps))
+
+
+@lowering(aten._fused_rms_norm.default)
+def rms_norm(
+    out: Sequence[Result],
+    x: Array,
+    normalized_shape: Sequence[int],
+    weight: Array | None,
+    eps: float | None,
+) -> tuple[Array, ...]:
+    """Only a GPU's comes as one op."""
+    x = widen(x)
+    axes = tuple(range(x.ndim - len(normalized_shape), x.ndim))
+    eps = float(np.finfo(x.dtype).eps) if eps is None else eps
+    gain = nn.rsqrt((x * x).mean(axes, keepdims=True) + eps)
+    y = x * gain if weight is None else x * gain * widen(weight)
+    return _fit(out, y, nn.stop_gradient(gain))
 
 
 @lowering(aten.native_group_norm.default)

@@ -193,7 +193,12 @@ def _running(op: object, combine: Callable[[Array, Array], Array], unit: float) 
         return finish(running(combine, unit, *along(_in_result_dtype(x, out), dim)), out)
 
 
-_running(aten.cumsum, nn.add, 0)
+@lowering(aten.cumsum)
+def cumsum(out: Result, x: Array, dim: int) -> Array:
+    x, axis = along(_in_result_dtype(x, out), dim)
+    return finish(nn.cumsum(x, axis, x.dtype), out)
+
+
 _running(aten.cumprod, nn.multiply, 1)
 _running(aten.logcumsumexp, nn.logaddexp, -np.inf)
 

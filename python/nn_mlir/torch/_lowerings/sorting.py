@@ -13,7 +13,7 @@ from .operands import along, common_dtype, convert, finish, require, spread
 from .reductions import share_among_equals
 from .registry import Operand, Result, aten, lowering
 
-# Up to here, picking the best k times is less work than a sorting network.
+# Up to here, picking the best k times is less work than a sort.
 _MOST_PICKS = 8
 
 

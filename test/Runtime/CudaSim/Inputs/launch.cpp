@@ -47,13 +47,21 @@ static bool launch(cuda::Device &device, const void *image,
   CUmodule module = nullptr;
   CUfunction kernel = nullptr;
   auto check = [&](CUresult result) { return device.check(result, "launch"); };
+  CUlaunchConfig config = {extent(grid, 0),
+                           extent(grid, 1),
+                           extent(grid, 2),
+                           extent(block, 0),
+                           extent(block, 1),
+                           extent(block, 2),
+                           0,
+                           device.getStream(),
+                           nullptr,
+                           0};
   return check(driver.cuModuleLoadData(&module, image)) &&
          check(
              driver.cuModuleGetFunction(&kernel, module, kernelName.c_str())) &&
-         check(driver.cuLaunchKernel(
-             kernel, extent(grid, 0), extent(grid, 1), extent(grid, 2),
-             extent(block, 0), extent(block, 1), extent(block, 2), 0,
-             device.getStream(), parameters.data(), nullptr)) &&
+         check(driver.cuLaunchKernelEx(&config, kernel, parameters.data(),
+                                       nullptr)) &&
          device.synchronize();
 }
 

@@ -1,0 +1,1 @@
+"""Races against PyTorch on a GPU, and the bundle that carries them and the compiler to one."""

@@ -1,0 +1,27 @@
+//===- TargetFlags.h - The flags that the tools share -----------*- C++ -*-===//
+
+#ifndef NN_EXECUTION_TARGETFLAGS_H
+#define NN_EXECUTION_TARGETFLAGS_H
+
+#include "nn/Execution/Target.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+
+namespace mlir::nn {
+
+/// `--target`, and the flags that only a GPU takes.
+struct TargetFlags {
+  explicit TargetFlags(llvm::cl::OptionCategory &category);
+
+  llvm::Expected<TargetOptions> parse() const;
+
+  llvm::cl::opt<std::string> name, cudnn, tf32;
+  llvm::cl::opt<bool> tune, remarks, atomics;
+};
+
+} // namespace mlir::nn
+
+#endif // NN_EXECUTION_TARGETFLAGS_H

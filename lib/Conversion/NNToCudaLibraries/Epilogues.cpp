@@ -1,0 +1,113 @@
+//===- Epilogues.cpp - Leave a bias and a ReLU to cuBLAS ------------------===//
+
+#include "nn/Codegen/Library/LibraryOps.h"
+#include "nn/Conversion/NNToCudaLibraries/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+
+namespace mlir::nn {
+#define GEN_PASS_DEF_FUSELIBRARYEPILOGUESPASS
+#include "nn/Conversion/NNToCudaLibraries/Passes.h.inc"
+} // namespace mlir::nn
+
+using namespace mlir;
+using namespace mlir::nn;
+using library::CallOp;
+using linalg::GenericOp;
+
+namespace {
+struct Epilogue {
+  Value bias;
+  bool hasRelu = false;
+};
+} // namespace
+
+/// The vector that `element` of the body of `op` is from, if it runs along
+/// rows.
+static Value findBias(GenericOp op, Value element) {
+  if (auto extension = element.getDefiningOp<arith::ExtFOp>())
+    element = extension.getIn();
+  auto argument = dyn_cast<BlockArgument>(element);
+  if (!argument || argument.getOwner() != op.getBody() || op.getNumLoops() != 2)
+    return {};
+  OpOperand *bias = op.getMatchingOpOperand(argument);
+  return op.getMatchingIndexingMap(bias) ==
+                 AffineMap::getMinorIdentityMap(2, 1, op.getContext())
+             ? bias->get()
+             : Value();
+}
+
+/// Reads the body backwards: a rounding, a ReLU, a bias, and then the product.
+static std::optional<Epilogue> matchEpilogue(GenericOp op, OpOperand &product) {
+  if (op.getNumResults() != 1 || !op.isDpsInput(&product) ||
+      !op.getMatchingIndexingMap(&product).isIdentity() ||
+      !op.getIndexingMapsArray().back().isIdentity())
+    return std::nullopt;
+  Epilogue epilogue;
+  Value value = op.getBody()->getTerminator()->getOperand(0);
+  auto skipRounding = [&] {
+    if (auto rounding = value.getDefiningOp<arith::TruncFOp>();
+        rounding && !rounding.getRoundingmode())
+      value = rounding.getIn();
+  };
+  skipRounding();
+  if (auto relu = value.getDefiningOp<arith::MaximumFOp>();
+      relu && matchPattern(relu.getRhs(), m_PosZeroFloat())) {
+    epilogue.hasRelu = true;
+    value = relu.getLhs();
+    skipRounding();
+  }
+  Value element = op.getMatchingBlockArgument(&product);
+  if (auto sum = value.getDefiningOp<arith::AddFOp>()) {
+    epilogue.bias = findBias(op, sum->getOperand(sum.getLhs() == element));
+    value = sum->getOperand(sum.getLhs() != element);
+    if (!epilogue.bias)
+      return std::nullopt;
+  }
+  if (value != element || (epilogue.hasRelu && !epilogue.bias))
+    return std::nullopt;
+  return epilogue;
+}
+
+static void fuse(CallOp call) {
+  if (call.getRoutine() != library::Routine::Matmul ||
+      !call.getResult(0).hasOneUse())
+    return;
+  OpOperand &use = *call.getResult(0).use_begin();
+  auto user = dyn_cast<GenericOp>(use.getOwner());
+  std::optional<Epilogue> epilogue =
+      user ? matchEpilogue(user, use) : std::nullopt;
+  Type element = getElementTypeOrSelf(call.getOperand(0));
+  auto type = cast<RankedTensorType>(call.getType(0)).clone(element);
+  if (!epilogue || user->getBlock() != call->getBlock() || element.isF64() ||
+      user.getType(0) != type ||
+      (epilogue->bias && getElementTypeOrSelf(epilogue->bias) != element) ||
+      (epilogue->bias &&
+       epilogue->bias.getDefiningOp<tensor::ExtractSliceOp>()))
+    return;
+
+  call->moveBefore(user);
+  OpBuilder b(call);
+  call.getOutputsMutable().assign(
+      tensor::EmptyOp::create(b, call.getLoc(), type, ValueRange()));
+  call.getResult(0).setType(type);
+  if (epilogue->bias)
+    call.getInputsMutable().append(epilogue->bias);
+  call.setRelu(epilogue->hasRelu);
+  user->replaceAllUsesWith(call);
+  user.erase();
+}
+
+namespace {
+struct FuseLibraryEpilogues
+    : nn::impl::FuseLibraryEpiloguesPassBase<FuseLibraryEpilogues> {
+  void runOnOperation() override {
+    SmallVector<CallOp> calls;
+    getOperation()->walk([&](CallOp call) { calls.push_back(call); });
+    llvm::for_each(calls, fuse);
+  }
+};
+} // namespace

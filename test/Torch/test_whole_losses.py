@@ -1,0 +1,121 @@
+"""`nn_mlir.torch.compile`, which takes the gradients inside a loss into one program."""
+
+import copy
+
+import pytest
+import torch
+from comparing import assert_same_derivatives, derivatives, random
+from torch import nn
+
+import nn_mlir.torch
+from nn_mlir.torch import _segments
+
+
+def grad(y, x, **options):
+    return torch.autograd.grad(y.sum(), x, **{"create_graph": True, **options})
+
+
+@pytest.fixture
+def parts(monkeypatch):
+    """The parts that have been compiled."""
+    made, make = [], _segments._Variant
+
+    class Counted(make):
+        def __init__(self, captured):
+            made.append(captured)
+            super().__init__(captured)
+
+    monkeypatch.setattr(_segments, "_Variant", Counted)
+    return made
+
+
+def assert_like_eager(loss, *args):
+    model = nn.Sequential(nn.Linear(2, 5), nn.Tanh(), nn.Linear(5, 5), nn.SiLU(), nn.Linear(5, 1))
+    sides = []
+    for f in nn_mlir.torch.compile(loss, strict=True), loss:
+        own = copy.deepcopy(model).double()
+        value, weights = f(own, *args), list(own.parameters())
+        inputs = weights + [x for x in args if x.requires_grad]
+        sides.append((value, derivatives([value], inputs, 2), inputs))
+    torch.testing.assert_close(sides[0][0], sides[1][0])
+    # Eager may know that a weight has no part in a gradient, where the backend gives it zeros.
+    same = [sides[0][2]]
+    assert_same_derivatives(same + sides[0][1], same + sides[1][1], sides[0][2])
+
+
+def residual(model, points):
+    x = points.detach().requires_grad_()
+    (slope,) = grad(model[1:](model[0](x)), x)
+    return (grad(slope[:, 0], x)[0][:, 0] + slope[:, 1]).square().mean()
+
+
+def descent(model, x):
+    weights = list(model.parameters())
+    slopes = grad(model(x).square(), weights)
+    return (x @ (weights[0] - slopes[0]).T + weights[1] - slopes[1]).sin().sum()
+
+
+def constant_gradient(model, x):
+    (slope,) = grad(model(x), x, create_graph=False, retain_graph=True)
+    return (slope * model(x)).sum()
+
+
+def chained_inputs(model, x):
+    hidden = model[0](x)
+    by_x, by_hidden = grad(model[1:](hidden) * x, [x, hidden])
+    return by_x.square().sum() + by_hidden.sin().sum()
+
+
+def given_cotangents(model, x):
+    y = model(x)
+    outputs, cotangents = [y, x.sin()], [y.cos(), x]
+    used, unused = torch.autograd.grad(
+        outputs, [x, x.exp()], cotangents, create_graph=True, allow_unused=True
+    )
+    return used.square().sum() + (unused is None)
+
+
+@pytest.mark.parametrize(
+    "loss", [residual, descent, constant_gradient, chained_inputs, given_cotangents]
+)
+def test_a_loss_with_gradients_in_it_is_one_part(loss, parts):
+    assert_like_eager(loss, random(4, 2))
+    assert len(parts) == 1
+    assert not torch._dynamo.config.trace_autograd_ops
+
+
+def test_a_gradient_that_crosses_a_cut():
+    def loss(model, x):
+        hidden = model[0](x)
+        with torch.no_grad():
+            scale = hidden.abs().max()
+        return grad(model[1:](hidden) / scale * x, x)[0].square().sum()
+
+    assert_like_eager(loss, random(4, 2))
+
+
+def test_a_hook_sees_an_inner_gradient():
+    x, seen = random(3), []
+    x.register_hook(lambda g: seen.append(g) or 2 * g)
+    slope = nn_mlir.torch.compile(lambda x: grad(x.sin(), x)[0])(x)
+    torch.testing.assert_close(slope, 2 * x.cos())
+    assert len(seen) == 1
+
+
+def test_a_module_with_frozen_weights_keeps_its_history():
+    class Forces(nn.Linear):
+        def forward(self, positions):
+            x = positions.detach().requires_grad_()
+            return grad(super().forward(x).sin(), x)[0].square().sum()
+
+    model, x = Forces(2, 3).requires_grad_(False), torch.randn(4, 2)
+    compiled = nn_mlir.torch.compile(model)
+    assert isinstance(compiled, nn.Module)
+    value = compiled(x)
+    torch.testing.assert_close(value, model(x))
+    value.backward()
+
+
+def test_an_unknown_option():
+    with pytest.raises(ValueError, match="no option 'mode'"):
+        nn_mlir.torch.compile(residual, mode="fast")
