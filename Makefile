@@ -13,7 +13,7 @@ PLUGIN_FLAGS = -std=c++20 -isystem $(shell llvm-config-22 --includedir)
 CXX_SOURCES = $(shell find benchmarks cmake examples include lib python scripts test tools -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
 .DELETE_ON_ERROR:
-.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-large test-torch opinfo fuzz bench bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
+.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-torch opinfo fuzz bench bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
 
 build: toolchain $(PYTHON)
 	test -f build/build.ninja || cmake --preset debian
@@ -49,6 +49,20 @@ test: build $(PYTHON)
 test-gpu: build $(PYTHON)
 	@test -d build/test-gpu || { echo "error: the build found no CUDA toolkit" >&2; exit 1; }
 	$(PYTHON) scripts/run_tests.py build/test-gpu
+
+# The oldest cuDNN that is supported, and the newest that pip offers. They take 3 GB.
+CUDNN_oldest := nvidia-cudnn-cu12==9.8.0.87 nvidia-cuda-nvrtc-cu12
+CUDNN_newest := nvidia-cudnn-cu13
+
+test-cudnn: build build/cudnn-oldest/installed build/cudnn-newest/installed
+	for end in oldest newest; do \
+	  NN_CUDNN_LIBRARY="$(CURDIR)/build/cudnn-$$end/site-packages/nvidia/cudnn/lib/libcudnn.so.9" \
+	    $(PYTHON) scripts/run_tests.py build/test --filter='CudaLibraries/|cudnn-plans|gpu_libraries' || exit; \
+	done
+
+build/cudnn-%/installed: | $(PYTHON)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --target=$(@D)/site-packages $(CUDNN_$*)
+	touch $@
 
 test-torch: build $(PEERS)
 	$(INSTALL) dataset-fashion-mnist

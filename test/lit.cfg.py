@@ -46,6 +46,8 @@ config.substitutions += [
 config.environment["PATH"] = os.pathsep.join(
     [str(Path(config.nn_binary_dir) / "bin"), config.llvm_tools_dir, os.environ["PATH"]]
 )
+if "NN_CUDNN_LIBRARY" in os.environ:
+    config.environment["NN_CUDNN_LIBRARY"] = os.environ["NN_CUDNN_LIBRARY"]
 config.environment["NN_NO_CACHE"] = "1"
 config.environment["PYTHONPATH"] = str(Path(config.nn_binary_dir) / "python")
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"

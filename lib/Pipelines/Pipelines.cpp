@@ -83,25 +83,25 @@ static void addLinalgStage(OpPassManager &pm,
 }
 
 /// Leaves each entry function launching kernels on buffers.
-static void addKernelStage(OpPassManager &pm, bool isForGpu,
-                           bool usesAtomics = false) {
+static void addKernelStage(OpPassManager &pm, const NvvmPipelineOptions *gpu) {
   OpPassManager &entries = pm.nest<func::FuncOp>();
   entries.addPass(createNormalizeLinalgPass());
   entries.addPass(createCSEPass());
   entries.addPass(createFuseProducersPass());
-  if (isForGpu) {
-    entries.addPass(createFuseLibraryEpiloguesPass());
-    entries.addPass(createPlanScattersPass({usesAtomics}));
+  if (gpu) {
+    entries.addPass(createFuseLibraryEpiloguesPass(
+        {.relu = gpu->cudnn == CudnnMode::Always}));
+    entries.addPass(createPlanScattersPass({gpu->atomics}));
     entries.addPass(createCSEPass());
   }
   entries.addPass(createMergeSiblingsPass());
   entries.addPass(createCSEPass());
   entries.addPass(createEraseBarriersPass());
-  if (!isForGpu)
+  if (!gpu)
     entries.addPass(createRematerializePass());
   entries.addPass(createWidenContractionsPass());
   entries.addPass(createDecomposePadsPass());
-  if (isForGpu)
+  if (gpu)
     entries.addPass(createGroupRowsPass());
   entries.addPass(createGroupKernelsPass());
   pm.addPass(createOutlineKernelsPass());
@@ -128,7 +128,7 @@ void nn::buildLowerToCpuPipeline(OpPassManager &pm,
   addDerivativeStage(pm, options.checkNan);
   addPrimitiveStage(pm, options.checkNan, {});
   addLinalgStage(pm, {.alignShifts = true});
-  addKernelStage(pm, /*isForGpu=*/false);
+  addKernelStage(pm, /*gpu=*/nullptr);
   if (options.profile)
     pm.addPass(createProfileKernelsPass());
   pm.addPass(createScheduleCpuKernelsPass({options.cpu, options.winograd}));
@@ -161,7 +161,7 @@ void nn::buildLowerToNvvmPipeline(OpPassManager &pm,
   pm.addPass(createSimplifyPass());
   addLinalgStage(pm, {});
   pm.addNestedPass<func::FuncOp>(createKeepScalarsOnDevicePass());
-  addKernelStage(pm, /*isForGpu=*/true, options.atomics);
+  addKernelStage(pm, &options);
   pm.addPass(createScheduleGpuKernelsPass({options.atomics}));
   pm.addNestedPass<func::FuncOp>(createPlanMemoryPass({.gpu = true}));
   addScalarStage(pm);

@@ -24,13 +24,14 @@ static std::string escaped(const fs::path &folder) {
   return pattern;
 }
 
-static std::vector<std::string> listPackageFolders() {
+static std::vector<std::string> listPackageFolders(const void *neighbour) {
   std::vector<std::string> patterns;
-  if (Dl_info self; dladdr(reinterpret_cast<void *>(&escaped), &self))
-    for (fs::path folder = self.dli_fname; folder.has_relative_path();
-         folder = folder.parent_path())
-      if (folder.filename().string().ends_with("-packages"))
-        patterns.push_back(escaped(folder));
+  for (const void *code : {neighbour, reinterpret_cast<const void *>(&escaped)})
+    if (Dl_info file; dladdr(code, &file))
+      for (fs::path folder = file.dli_fname; folder.has_relative_path();
+           folder = folder.parent_path())
+        if (folder.filename().string().ends_with("-packages"))
+          patterns.push_back(escaped(folder));
 
   // Unlike /proc/self/exe, this is a virtual environment's own link to Python.
   fs::path program = std::bit_cast<const char *>(getauxval(AT_EXECFN));
@@ -46,9 +47,10 @@ static std::vector<std::string> listPackageFolders() {
   return patterns;
 }
 
-std::string cuda::findInPackages(std::string_view pattern) {
+std::string cuda::findInPackages(std::string_view pattern,
+                                 const void *neighbour) {
   std::string found;
-  for (const std::string &folder : listPackageFolders()) {
+  for (const std::string &folder : listPackageFolders(neighbour)) {
     glob_t matches = {};
     if (found.empty() &&
         glob((folder + '/').append(pattern).c_str(), 0, nullptr, &matches) == 0)

@@ -67,16 +67,6 @@ def test_batch_norm_by_cudnn():
     torch.testing.assert_close(run_as_captured(norm, x, weight, bias), wanted)
 
 
-def test_sampling_by_cudnn():
-    def warp(x, theta):
-        return aten.cudnn_grid_sampler(x, aten.cudnn_affine_grid_generator(theta, 2, 3, 4, 5))
-
-    x, theta = torch.randn(2, 3, 6, 6), torch.randn(2, 2, 3)
-    grid = torch.nn.functional.affine_grid(theta, [2, 3, 4, 5], align_corners=True)
-    wanted = torch.nn.functional.grid_sample(x, grid, align_corners=True)
-    torch.testing.assert_close(run_as_captured(warp, x, theta), wanted)
-
-
 def test_a_scalar_on_the_cpu_and_a_new_tensor():
     def f(x, scale):
         return x * scale + torch.arange(3, device=x.device)

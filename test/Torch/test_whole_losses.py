@@ -17,12 +17,13 @@ def grad(y, x, **options):
 
 @pytest.fixture
 def parts(monkeypatch):
-    """The parts that have been compiled."""
+    """The parts that compute something."""
     made, make = [], _segments._Variant
 
     class Counted(make):
         def __init__(self, captured):
-            made.append(captured)
+            if captured.computation.outputs:
+                made.append(captured)
             super().__init__(captured)
 
     monkeypatch.setattr(_segments, "_Variant", Counted)

@@ -9,9 +9,11 @@
 namespace mlir::nn::cuda {
 
 /// Returns the first file that `pattern`, a glob, names in a folder of Python
-/// packages, or nothing. The folders are the one that holds this code, and
-/// those of the running interpreter and of the active environment.
-std::string findInPackages(std::string_view pattern);
+/// packages, or nothing. The folders are those that hold the code at
+/// `neighbour` and this code, and those of the running interpreter and of the
+/// active environment.
+std::string findInPackages(std::string_view pattern,
+                           const void *neighbour = nullptr);
 
 } // namespace mlir::nn::cuda
 

@@ -72,7 +72,7 @@ static std::optional<Epilogue> matchEpilogue(GenericOp op, OpOperand &product) {
   return epilogue;
 }
 
-static void fuse(CallOp call) {
+static void fuse(CallOp call, bool allowsRelu) {
   if (call.getRoutine() != library::Routine::Matmul ||
       !call.getResult(0).hasOneUse())
     return;
@@ -82,7 +82,8 @@ static void fuse(CallOp call) {
       user ? matchEpilogue(user, use) : std::nullopt;
   Type element = getElementTypeOrSelf(call.getOperand(0));
   auto type = cast<RankedTensorType>(call.getType(0)).clone(element);
-  if (!epilogue || user->getBlock() != call->getBlock() || element.isF64() ||
+  if (!epilogue || (epilogue->hasRelu && !allowsRelu) ||
+      user->getBlock() != call->getBlock() || element.isF64() ||
       user.getType(0) != type ||
       (epilogue->bias && getElementTypeOrSelf(epilogue->bias) != element) ||
       (epilogue->bias &&
@@ -104,10 +105,13 @@ static void fuse(CallOp call) {
 namespace {
 struct FuseLibraryEpilogues
     : nn::impl::FuseLibraryEpiloguesPassBase<FuseLibraryEpilogues> {
+  using Base::Base;
+
   void runOnOperation() override {
     SmallVector<CallOp> calls;
     getOperation()->walk([&](CallOp call) { calls.push_back(call); });
-    llvm::for_each(calls, fuse);
+    for (CallOp call : calls)
+      fuse(call, relu);
   }
 };
 } // namespace

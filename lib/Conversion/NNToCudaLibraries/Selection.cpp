@@ -60,6 +60,17 @@ static bool allowsTf32(Tf32Mode mode, library::CallOp call) {
          (mode == Tf32Mode::All || mode == Tf32Mode::Conv);
 }
 
+/// Whether the library that accepted `call` may yet have no plan when it runs.
+static bool mayBeRefusedLater(library::CallOp call) {
+  // In 16 bits cuDNN has no engine that is sure to keep NaN.
+  if (!call.getStrides().empty() &&
+      getElementTypeOrSelf(call.getOperand(0)).getIntOrFloatBitWidth() == 16)
+    return true;
+  return llvm::any_of(call.getOperandTypes(), [](Type type) {
+    return !cast<ShapedType>(type).hasStaticShape();
+  });
+}
+
 /// Returns the results of a branch that runs `call` and what follows it if the
 /// library accepts it, and else a copy of `op`.
 static SmallVector<Value> fallBackOn(Operation *op, library::CallOp call,
@@ -105,9 +116,7 @@ struct SelectionPass : Base {
     if (!shouldMake(op, call, library))
       return;
 
-    if (this->portable || llvm::any_of(call.getOperandTypes(), [](Type type) {
-          return !cast<ShapedType>(type).hasStaticShape();
-        }))
+    if (this->portable || mayBeRefusedLater(call))
       results = fallBackOn(op, call, results);
     op->replaceAllUsesWith(results);
     op->getBlock()->getOperations().splice(op->getIterator(),

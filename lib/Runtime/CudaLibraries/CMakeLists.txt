@@ -12,6 +12,7 @@ target_sources(NNCudaLibraries PRIVATE
   Descriptor.cpp
   KnownDevices.cpp
   Matmul.cpp
+  NanTrial.cpp
   SpatialTransformer.cpp
   Tables.cpp
   Tuning.cpp

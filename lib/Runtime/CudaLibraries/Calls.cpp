@@ -2,6 +2,7 @@
 
 #include "nn/Runtime/CudaLibraries/Abi.h"
 
+#include "NanTrial.h"
 #include "Routines.h"
 #include "Tuning.h"
 #include "nn/Runtime/Cuda/Device.h"
@@ -116,8 +117,24 @@ private:
         key.push_back(extent);
     auto [entry, isNew] = known.try_emplace(std::move(key));
     if (isNew)
-      entry->second = session.plan(request, request.tune ? maxTunedPlans : 1);
+      entry->second = plan(request, request.tune ? maxTunedPlans : 1);
     return *entry;
+  }
+
+  /// Asks for more and more plans, until one keeps NaN.
+  Plans plan(const Request &request, size_t wanted) {
+    for (size_t limit = wanted;; limit *= 4) {
+      Plans offered = session.plan(request, limit);
+      if (offered.found.empty())
+        return offered;
+      Plans kept{{}, "the library's plans lose NaN"};
+      for (const Plan &plan : offered.found)
+        if (kept.found.size() < wanted &&
+            (!plan.mayLoseNan || keepsNan(device, plan, request)))
+          kept.found.push_back(plan);
+      if (!kept.found.empty() || offered.found.size() < limit)
+        return kept;
+    }
   }
 
   std::string describe(const Key &key) {

@@ -306,13 +306,17 @@ Failure Planner::consider(Descriptor &configuration) {
   if (bytes > maxWorkspaceBytes)
     return "its engines need more than 1 GiB of workspace";
   bool isSlow = index == 0;
+  auto run = [&cudnn = cudnn, handle = handle,
+              plan](const Request &request, void *workspace, CUstream stream) {
+    return execute(cudnn, handle, plan, request, workspace, stream);
+  };
   (isSlow ? slow : fast)
-      .push_back(
-          {"engine " + std::to_string(index), bytes, isSlow,
-           [&cudnn = cudnn, handle = handle,
-            plan](const Request &request, void *workspace, CUstream stream) {
-             return execute(cudnn, handle, plan, request, workspace, stream);
-           }});
+      .push_back({.name = "engine " + std::to_string(index),
+                  .workspaceBytes = bytes,
+                  .isKnownToBeSlow = isSlow,
+                  .run = run,
+                  .mayLoseNan = !std::ranges::count(
+                      notes, CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP)});
   return {};
 }
 

@@ -18,6 +18,11 @@
 
 namespace mlir::nn::cuda {
 
+inline int64_t product(std::span<const int64_t> extents) {
+  return std::reduce(extents.begin(), extents.end(), int64_t(1),
+                     std::multiplies());
+}
+
 /// A call, with its operands.
 struct Request : NnLibraryCall {
   bool isMatmul() const { return routine == NN_MATMUL; }
@@ -37,14 +42,12 @@ struct Request : NnLibraryCall {
   std::span<const int64_t> getShape(int64_t operand) const {
     return std::span(operands[operand].extents).first(ranks[operand]);
   }
+  int64_t getBytes(int64_t operand) const {
+    return product(getShape(operand)) * getElementBytes(operand);
+  }
 
   const NnTensor *operands;
 };
-
-inline int64_t product(std::span<const int64_t> extents) {
-  return std::reduce(extents.begin(), extents.end(), int64_t(1),
-                     std::multiplies());
-}
 
 /// Whether so many elements can be indexed by an `int`. An unknown extent
 /// counts as 1.
@@ -82,6 +85,8 @@ struct Plan {
   int64_t workspaceBytes = 0;
   bool isKnownToBeSlow = false;
   std::function<Failure(const Request &, void *workspace, CUstream)> run;
+  /// Such a plan is tried on NaN before it is used.
+  bool mayLoseNan = false;
 };
 
 /// The plans that keep the numerical rules, the most promising first.

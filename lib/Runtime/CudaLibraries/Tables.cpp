@@ -18,20 +18,17 @@ static constexpr size_t oldestCudnn = 90800;
 
 /// Opens the first of `files` that the system finds, or else that pip has
 /// installed. It stays loaded for good.
-static void *openFirst(const std::vector<std::string> &files) {
+static void *openFirst(const std::vector<std::string> &files,
+                       const void *neighbour = nullptr) {
   for (const std::string &file : files)
     if (void *handle = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL))
       return handle;
   for (const std::string &file : files)
-    if (std::string path = findInPackages("nvidia/*/lib/" + file);
+    if (std::string path = findInPackages("nvidia/*/lib/" + file, neighbour);
         !path.empty())
       if (void *handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL))
         return handle;
   return nullptr;
-}
-
-static std::vector<std::string> cublasFiles() {
-  return {"libcublasLt.so.13", "libcublasLt.so.12"};
 }
 
 namespace {
@@ -72,20 +69,27 @@ private:
 #define NN_FIND(name) library.find(name, #name);
 
 Failure Cudnn::load() {
-  // cuDNN looks for these by name. It also loads and unloads NVRTC as it plans,
-  // and each loading leaks 71 KiB.
-  openFirst(cublasFiles());
-  openFirst({"libnvrtc.so.13", "libnvrtc.so.12"});
   Library library("cuDNN", "NN_CUDNN_LIBRARY", {"libcudnn.so.9"});
   NN_CUDNN_FUNCTIONS(NN_FIND)
-  if (!library.getFailure() && cudnnGetVersion() < oldestCudnn)
+  if (library.getFailure())
+    return library.getFailure();
+  if (cudnnGetVersion() < oldestCudnn)
     return "cuDNN " + std::to_string(cudnnGetVersion()) + " is older than " +
            std::to_string(oldestCudnn);
-  return library.getFailure();
+
+  // cuDNN looks for these two by name, and aborts without the first. It loads
+  // and unloads the second as it plans, and each loading leaks 71 KiB.
+  std::string suffix = ".so." + std::to_string(cudnnGetCudartVersion() / 1000);
+  const auto *self = reinterpret_cast<const void *>(cudnnGetVersion);
+  if (!openFirst({"libcublasLt" + suffix}, self))
+    return "cuDNN cannot be used: there is no libcublasLt" + suffix;
+  openFirst({"libnvrtc" + suffix}, self);
+  return {};
 }
 
 Failure Cublas::load() {
-  Library library("cuBLAS", "NN_CUBLAS_LIBRARY", cublasFiles());
+  Library library("cuBLAS", "NN_CUBLAS_LIBRARY",
+                  {"libcublasLt.so.13", "libcublasLt.so.12"});
   NN_CUBLAS_FUNCTIONS(NN_FIND)
   return library.getFailure();
 }

@@ -32,10 +32,8 @@ Failure cuda::queuePlan(Device &device, const Plan &plan,
       plan.workspaceBytes ? device.getWorkspace(plan.workspaceBytes) : nullptr;
   std::vector<Use> uses = {{workspace, plan.workspaceBytes, true}};
   for (int64_t operand = 0; operand < request.getOperandCount(); ++operand)
-    uses.push_back(
-        {request.getData(operand),
-         product(request.getShape(operand)) * request.getElementBytes(operand),
-         operand >= request.inputCount});
+    uses.push_back({request.getData(operand), request.getBytes(operand),
+                    operand >= request.inputCount});
   Failure failure;
   device.queue(uses, [&] {
     failure = plan.run(request, workspace, device.getStream());

@@ -78,6 +78,17 @@ def _transformed(nodes: Sequence[Node]) -> Iterator[tuple[Node, Node]]:
             opened.pop()
 
 
+def _erase_idle_nodes(graph: torch.fx.Graph) -> None:
+    """These have no effect here, but would each cut a part in two."""
+    # Slicing a ModuleList leaves the first. The second matters only under a transform.
+    targets = [torch._C._log_api_usage_once]
+    if not any(_transformed(graph.nodes)) and not is_under_transform():
+        targets.append(torch._C._functorch.set_inplace_requires_grad_allowed)
+    for target in targets:
+        for node in graph.find_nodes(op="call_function", target=target):
+            graph.erase_node(node)
+
+
 @contextlib.contextmanager
 def _restoring_modes(values: Values) -> Iterator[None]:
     """A graph's `with` blocks are plain calls, so an error would leave them open."""
@@ -94,9 +105,7 @@ def _restoring_modes(values: Values) -> Iterator[None]:
 
 def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
     graph = module.graph
-    # Slicing a ModuleList leaves one of these, which would cut a part in two.
-    for node in graph.find_nodes(op="call_function", target=torch._C._log_api_usage_once):
-        graph.erase_node(node)
+    _erase_idle_nodes(graph)
     mark_visible(graph)
     single: dict[Node, Step] = {node: eager_step(node) for node in hoist_numbers(graph)}
     placeholders, output = graph.find_nodes(op="placeholder"), graph.output_node()

@@ -96,11 +96,12 @@ def _entangled(rehearsal: Rehearsal, nodes: Sequence[Node], computed: Sequence[A
 
 def _separate_losses(rehearsal: Rehearsal, nodes: Sequence[Node]) -> set[Node]:
     """Finds scalars that share no history with the next one, so that each has its own backward."""
+    inside = set(nodes)
     losses = [
         (node, edges_behind([value], rehearsal.sources))
         for node in nodes
         if node.meta.get(IS_VISIBLE) and isinstance(value := rehearsal.values[node], torch.Tensor)
-        if value.requires_grad and value.ndim == 0
+        if value.requires_grad and value.ndim == 0 and not inside.issuperset(node.users)
     ]
     pairs = itertools.pairwise(losses)
     return {

@@ -1,5 +1,5 @@
 // REQUIRES: cuda-libraries
-// RUN: nn-opt %s --nn-select-library-contractions --canonicalize --verify-diagnostics | FileCheck %s
+// RUN: nn-opt %s --nn-select-library-contractions=cudnn=always --canonicalize --verify-diagnostics | FileCheck %s
 // RUN: nn-opt %s --nn-select-library-contractions=cudnn=never | FileCheck %s --check-prefix=NEVER
 
 // NEVER-NOT: nn_library
@@ -12,11 +12,16 @@ func.func @channels_first(%x: tensor<2x4x8xf64>, %w: tensor<6x2x3xf64>) -> tenso
   return %y : tensor<2x6x4xf64>
 }
 
+// The library may refuse a dynamic extent.
 // CHECK-LABEL: @filter_follows_the_layout
 //       CHECK: %[[W:.*]] = nn.transpose %arg1 permutation = [0, 2, 3, 1]
 //       CHECK: %[[N:.*]] = tensor.dim %arg0
 //       CHECK: %[[DX:.*]] = tensor.empty(%[[N]])
-//       CHECK: nn_library.call conv_input_grad {{.*}} channels_last ins(%arg0, %[[W]] : {{.*}}) outs(%[[DX]] :
+//       CHECK: %[[ACCEPTS:.*]] = nn_library.accepts
+//  CHECK-NEXT: scf.if %[[ACCEPTS]]
+//  CHECK-NEXT:   nn_library.call conv_input_grad {{.*}} channels_last ins(%arg0, %[[W]] : {{.*}}) outs(%[[DX]] :
+//       CHECK: } else {
+//  CHECK-NEXT:   nn.conv_transpose %arg0, %arg1
 //       CHECK: %[[DW:.*]] = nn_library.call conv_filter_grad {{.*}} -> tensor<4x2x5x3xf32>
 //       CHECK: nn.transpose %[[DW]] permutation = [0, 3, 1, 2]
 func.func @filter_follows_the_layout(%dy: tensor<?x7x4x4xf32>, %w: tensor<4x3x2x5xf32>) -> tensor<4x3x2x5xf32> {

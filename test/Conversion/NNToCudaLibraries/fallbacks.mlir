@@ -2,13 +2,7 @@
 // RUN: nn-opt %s --nn-select-library-samplers="cudnn=always remarks" --nn-select-library-contractions=remarks \
 // RUN:   --verify-diagnostics | FileCheck %s --implicit-check-not=nn_library --implicit-check-not=tensor.empty
 
-// CHECK-LABEL: @half
-func.func @half(%a: tensor<2x2xf16>) -> tensor<2x2xf16> {
-  // expected-remark @below {{nn.matmul is generated: only f32 and f64 go to a library}}
-  %c = nn.matmul %a, %a : (tensor<2x2xf16>, tensor<2x2xf16>) -> tensor<2x2xf16>
-  return %c : tensor<2x2xf16>
-}
-
+// CHECK-LABEL: @bias
 func.func @bias(%a: tensor<2x2xf32>, %b: tensor<2xf32>) -> tensor<2x2xf32> {
   // expected-remark @below {{nn.matmul is generated: its bias is not yet split off}}
   %c = nn.matmul %a, %a bias(%b) : (tensor<2x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<2x2xf32>

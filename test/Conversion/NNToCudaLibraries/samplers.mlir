@@ -5,8 +5,9 @@
 // AUTO: remark: nn.spatial_transformer_grid is generated: only cudnn=always sends it to cuDNN
 
 // CHECK-LABEL: @grid
+//       CHECK: %[[GRID:.*]] = scf.if
 //       CHECK: %[[PAIRS:.*]] = nn_library.call grid ins(%arg0 : {{.*}} -> tensor<?x4x5x2xf32>
-//       CHECK: %[[GRID:.*]] = nn.transpose %[[PAIRS]] permutation = [0, 3, 1, 2]
+//       CHECK: nn.transpose %[[PAIRS]] permutation = [0, 3, 1, 2]
 //       CHECK: %[[BACK:.*]] = nn.transpose %[[GRID]] permutation = [0, 2, 3, 1]
 //       CHECK: nn_library.call grid_adjoint ins(%[[BACK]] :
 func.func @grid(%theta: tensor<?x2x3xf32>) -> tensor<?x2x3xf32> {

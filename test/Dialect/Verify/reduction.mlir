@@ -45,3 +45,19 @@ func.func @argmax_of_nothing(%x: tensor<2x0xf32>) {
   nn.argmax %x : (tensor<2x0xf32>) -> tensor<2xi64>
   return
 }
+
+// -----
+
+func.func @cumsum_axis(%x: tensor<2x3xf32>) {
+  // expected-error @+1 {{axis is -3, but rank 2 has axes -2 to 1}}
+  nn.cumsum %x axis = -3 : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @sort_of_a_scalar(%x: tensor<i64>) {
+  // expected-error @+1 {{rank 0 has no axes}}
+  nn.sort %x : (tensor<i64>) -> tensor<i64>
+  return
+}

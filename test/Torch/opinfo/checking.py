@@ -10,6 +10,7 @@ import torch
 
 from nn_mlir.torch import UnsupportedError, backend
 from nn_mlir.torch._capture import Cuts, capture
+from nn_mlir.torch._host import Host
 from nn_mlir.torch._lowerings import registry
 from nn_mlir.torch._tensors import why_foreign
 
@@ -101,7 +102,9 @@ def _refusal(case):
     graph = _graph_of([case], [tensors])
     inputs = graph.find_nodes(op="placeholder")
     body = [node for node in graph.nodes if node.op == "call_function"]
-    found = capture(body, tensors, lambda stand_ins: dict(zip(inputs, stand_ins, strict=True)))
+    found = capture(
+        body, tensors, lambda stand_ins: dict(zip(inputs, stand_ins, strict=True)), Host()
+    )
     return next(iter(found.eager.values()), None) if isinstance(found, Cuts) else None
 
 

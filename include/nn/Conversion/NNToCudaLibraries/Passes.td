@@ -44,8 +44,8 @@ def SelectLibraryContractionsPass
     Runs once biases are split off and layouts are chosen. A convolution goes
     only if the installed cuDNN finds a deterministic plan for it on `chip`. A
     linalg op goes too if it is one of these between transposes. A
-    matmul takes over the transposition of an operand. An op with a dynamic
-    extent stays, in a branch, for the extents that the library refuses.
+    matmul takes over the transposition of an operand. An op that the library
+    may refuse at run time, as for a dynamic extent, also stays, in a branch.
   }];
 }
 
@@ -55,6 +55,10 @@ def FuseLibraryEpiloguesPass : Pass<"nn-fuse-library-epilogues"> {
     Only where they are all that the kernel after a product does, so that a launch
     is saved. A kernel that does more adds the bias for nothing.
   }];
+  let options = [
+    Option<"relu", "relu", "bool", "false",
+           "Also a ReLU, of which cuBLAS does not promise that it keeps NaN">
+  ];
   let dependentDialects = ["::mlir::tensor::TensorDialect"];
 }
 

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #define NN_CUDNN_FUNCTIONS(X)                                                  \
+  X(cudnnGetCudartVersion)                                                     \
   X(cudnnGetVersion)                                                           \
   X(cudnnCreate)                                                               \
   X(cudnnDestroy)                                                              \

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <numeric>
 #include <string_view>
@@ -72,6 +73,7 @@ struct Loops {
   void visitTap(double *input, double *filter, double *output) const;
 
   Tensor written;
+  bool losesNan = false;
   std::array<Integers, 3> shapes;
   Integers strides, dilations, before;
 };
@@ -129,6 +131,9 @@ void Loops::operator()(std::span<std::vector<double>> data) const {
       output += shapes[Output][4];
     }
   }
+  if (losesNan)
+    for (double &sum : data[written])
+      sum = std::fmax(sum, -INFINITY);
 }
 
 static std::string serialize(cudnnBackendDescriptor_t plan) {
@@ -171,6 +176,9 @@ static cudnnStatus_t execute(cudnnHandle_t handle,
   loops.written = !node.string("dX").empty()   ? Input
                   : !node.string("dW").empty() ? Filter
                                                : Output;
+  // Only engine 0 promises not to.
+  loops.losesNan =
+      std::getenv("NN_CUDA_SIM_LOSES_NAN") && whole.number("engineId") != 0;
   loops.strides = forThreeAxes(node.integers("stride"), 1);
   loops.dilations = forThreeAxes(node.integers("dilation"), 1);
   Integers symmetric = node.integers("pad");
