@@ -25,12 +25,28 @@ struct Epilogue {
 };
 } // namespace
 
+static Value skipExtension(Value value) {
+  auto extension = value.getDefiningOp<arith::ExtFOp>();
+  return extension ? extension.getIn() : value;
+}
+
+/// The x of a `value` that is `x <= 0 ? 0 : x`.
+static Value findInputOfRelu(Value value) {
+  auto choice = value.getDefiningOp<arith::SelectOp>();
+  auto test =
+      choice ? choice.getCondition().getDefiningOp<arith::CmpFOp>() : nullptr;
+  return test && test.getPredicate() == arith::CmpFPredicate::OLE &&
+                 test.getLhs() == choice.getFalseValue() &&
+                 test.getRhs() == choice.getTrueValue() &&
+                 matchPattern(test.getRhs(), m_PosZeroFloat())
+             ? test.getLhs()
+             : Value();
+}
+
 /// The vector that `element` of the body of `op` is from, if it runs along
 /// rows.
 static Value findBias(GenericOp op, Value element) {
-  if (auto extension = element.getDefiningOp<arith::ExtFOp>())
-    element = extension.getIn();
-  auto argument = dyn_cast<BlockArgument>(element);
+  auto argument = dyn_cast<BlockArgument>(skipExtension(element));
   if (!argument || argument.getOwner() != op.getBody() || op.getNumLoops() != 2)
     return {};
   OpOperand *bias = op.getMatchingOpOperand(argument);
@@ -48,17 +64,12 @@ static std::optional<Epilogue> matchEpilogue(GenericOp op, OpOperand &product) {
     return std::nullopt;
   Epilogue epilogue;
   Value value = op.getBody()->getTerminator()->getOperand(0);
-  auto skipRounding = [&] {
-    if (auto rounding = value.getDefiningOp<arith::TruncFOp>();
-        rounding && !rounding.getRoundingmode())
-      value = rounding.getIn();
-  };
-  skipRounding();
-  if (auto relu = value.getDefiningOp<arith::MaximumFOp>();
-      relu && matchPattern(relu.getRhs(), m_PosZeroFloat())) {
+  if (auto rounding = value.getDefiningOp<arith::TruncFOp>();
+      rounding && !rounding.getRoundingmode())
+    value = rounding.getIn();
+  if (Value input = findInputOfRelu(value)) {
     epilogue.hasRelu = true;
-    value = relu.getLhs();
-    skipRounding();
+    value = skipExtension(input);
   }
   Value element = op.getMatchingBlockArgument(&product);
   if (auto sum = value.getDefiningOp<arith::AddFOp>()) {

@@ -17,7 +17,7 @@ func.func @bias(%x: !x, %b: !row) -> !x {
 // cuBLAS does not promise that its ReLU keeps NaN.
 // CHECK-LABEL: @relu
 //        AUTO: nn_library.call matmul ins(%arg0, %arg0 :
-//        AUTO: arith.maximumf
+//        AUTO: arith.select
 //      ALWAYS: nn_library.call matmul relu ins(%arg0, %arg0, %arg1 :
 //  ALWAYS-NOT: linalg.generic
 func.func @relu(%x: !x, %b: !row) -> !x {
