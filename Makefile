@@ -13,7 +13,7 @@ PLUGIN_FLAGS = -std=c++20 -isystem $(shell llvm-config-22 --includedir)
 CXX_SOURCES = $(shell find benchmarks cmake examples include lib python scripts test tools -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
 .DELETE_ON_ERROR:
-.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-torch opinfo fuzz bench bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
+.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-torch test-torch-gpu opinfo fuzz bench bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
 
 build: toolchain $(PYTHON)
 	test -f build/build.ninja || cmake --preset debian
@@ -50,7 +50,7 @@ test-gpu: build $(PYTHON)
 	@test -d build/test-gpu || { echo "error: the build found no CUDA toolkit" >&2; exit 1; }
 	$(PYTHON) scripts/run_tests.py build/test-gpu
 
-# The oldest cuDNN that is supported, and the newest that pip offers. They take 3 GB.
+# The oldest cuDNN that is supported, and the newest that pip offers. They take 3.5 GB.
 CUDNN_oldest := nvidia-cudnn-cu12==9.8.0.87 nvidia-cuda-nvrtc-cu12
 CUDNN_newest := nvidia-cudnn-cu13
 
@@ -67,6 +67,10 @@ build/cudnn-%/installed: | $(PYTHON)
 test-torch: build $(PEERS)
 	$(INSTALL) dataset-fashion-mnist
 	$(TORCH_PYTHON) -m pytest -q -p no:cacheprovider test/Torch
+
+test-torch-gpu: build $(PEERS)
+	$(INSTALL) dataset-fashion-mnist
+	$(TORCH_PYTHON) -m pytest -q -p no:cacheprovider test/Torch --target=cuda-sim $(TORCH_FLAGS)
 
 # Some ops: make opinfo OPINFO_FLAGS="'linalg.*' sum --order=2"
 opinfo: build $(PEERS)

@@ -16,6 +16,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "on(*targets): runs only with one of these as --target")
+    config.addinivalue_line("markers", "large: takes long on the simulated device")
     if config.getoption("--target") == "cuda-sim":
         _targets.Host = lambda winograd: Simulated(_targets.CPU)
 

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -13,6 +15,7 @@ def run(script, *args):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+@pytest.mark.on("cpu")
 def test_fine_tuning_learns(tmp_path):
     source, picture = tmp_path / "idx", tmp_path / "guesses.png"
     run("test/Examples/Inputs/synthetic_idx.py", source, "200", "100")

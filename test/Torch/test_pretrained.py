@@ -9,6 +9,7 @@ import torch.nn.functional as F
 import transformers
 from comparing import compiled
 
+pytestmark = pytest.mark.large
 DISTILBERT = "distilbert/distilbert-base-uncased"
 
 

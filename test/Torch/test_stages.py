@@ -11,6 +11,7 @@ def compiled(model, **options):
     return torch.compile(model, backend="nn_mlir", options={"strict": True, **options})
 
 
+@pytest.mark.on("cpu")
 def test_the_backward_pass_takes_the_result_of_each_product():
     model = nn.Sequential(nn.Linear(5, 7), nn.Tanh(), nn.Linear(7, 3))
     shapes = []
@@ -53,6 +54,7 @@ def test_runs_on_the_threads_of_pytorch():
         torch.set_num_threads(before)
 
 
+@pytest.mark.on("cpu")
 def test_winograd_is_an_option():
     model = nn.Conv2d(32, 32, 3, padding=1, bias=False)
     model.weight.data.copy_(torch.randint(-3, 4, model.weight.shape))
