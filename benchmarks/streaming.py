@@ -33,7 +33,7 @@ def _floats(*shape: int) -> Argument:
 
 
 def _program(
-    body: str, arguments: list[Argument], results: list[Argument], unread: int = 0, **limits: float
+    body: str, arguments: list[Argument], results: list[Argument], unread: int, **limits: float
 ) -> Streaming:
     """`body` gives `%r`, without the first `unread`."""
     types, made = list(map(_type, arguments)), ", ".join(map(_type, results))
@@ -47,7 +47,7 @@ def _program(
 
 def _forward(op: str, arguments: list[Argument], result: Argument, **limits: float) -> Streaming:
     types = ", ".join(map(_type, arguments))
-    return _program(f"%r:1 = {op} : ({types}) -> {_type(result)}", arguments, [result], **limits)
+    return _program(f"%r:1 = {op} : ({types}) -> {_type(result)}", arguments, [result], 0, **limits)
 
 
 def _gradient(

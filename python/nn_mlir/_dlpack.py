@@ -55,7 +55,7 @@ def _importer(example: Any) -> Any:
     libraries = (
         sys.modules.get(base.__module__.partition(".")[0]) for base in type(example).__mro__
     )
-    return next((x.from_dlpack for x in libraries if hasattr(x, "from_dlpack")), lambda x: x)
+    return next((x.from_dlpack for x in libraries if x and hasattr(x, "from_dlpack")), lambda x: x)
 
 
 def call(

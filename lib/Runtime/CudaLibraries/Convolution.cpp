@@ -335,7 +335,7 @@ Plans Planner::plan(size_t limit) {
   std::string refusal = "it offers no engine";
   Failure fault;
   for (auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
-    if (!fast.empty())
+    if (fast.size() == limit)
       break;
     Descriptor heuristics = ask(graph, mode);
     for (Descriptor &configuration : heuristics.getParts(

@@ -150,6 +150,9 @@ Work sim::callLibrary(LibraryCall call) {
       traffic.bytesStored += isResult(use) ? region.bytes : 0;
       if (use != Use::Read)
         setWritten(region, isResult(use));
+      // What is not computed is NaN.
+      if (machine.mode == Mode::Sample && isResult(use))
+        std::memset(region.data, 0xff, region.bytes);
     }
     if (machine.mode != Mode::Sample)
       call.compute(pointers);

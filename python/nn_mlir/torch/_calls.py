@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
@@ -16,6 +16,8 @@ Tensors: TypeAlias = Sequence[torch.Tensor]
 # Maps the inputs and any residuals to the outputs and any residuals. How residuals are stored in
 # tensors is the target's own business.
 Call: TypeAlias = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]
+# The type of an input, or the value of a constant.
+Argument: TypeAlias = TensorType | NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -24,14 +26,13 @@ class Entry:
 
     program: Program
     name: str
-    # The type of each input, and the value of each constant.
-    arguments: Sequence[TensorType | NDArray[Any]]
+    arguments: Sequence[Argument]
     outputs: Sequence[TensorType]
     # The positions of the results to compute, if not all.
     results: Sequence[int] | None = None
 
 
-class Target(Protocol):
+class Target(Hashable, Protocol):
     """Equal targets make the same code."""
 
     @property

@@ -29,8 +29,8 @@ def compile(f: Callable[..., Any], /, **options: Any) -> Callable[..., Any]:
     The calls of `torch.autograd.grad` in `f` are compiled with the rest, as one program.
     """
     read_options(options)
-    compiled: Callable[..., Any] = torch.compile(f, backend=backend, options=options)
+    compiled = torch.compile(f, backend=backend, options=options)
     if not isinstance(compiled, torch.nn.Module):
         return _capturing_gradients(compiled)
     compiled.forward = _capturing_gradients(compiled.forward)
-    return compiled
+    return compiled  # type: ignore[no-any-return]

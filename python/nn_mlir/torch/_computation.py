@@ -15,7 +15,7 @@ from .._tracing.entry import Entry as TracedEntry
 from .._transforms.derivatives import vjp
 from .._transforms.signatures import Input, declare_inputs
 from ..program import Program
-from ._calls import Call, Entry, Target, Tensors
+from ._calls import Argument, Call, Entry, Target, Tensors
 from ._tensors import TensorType, numpy_dtype
 
 Positions: TypeAlias = tuple[int, ...]
@@ -59,7 +59,7 @@ class Computation:
     @cached_property
     def _call(self) -> Call:
         text, constants = trace(self.function, self.inputs, self.outputs)
-        arguments = [*self.inputs, *constants]
+        arguments: list[Argument] = [*self.inputs, *constants]
         return self.target.compile(Entry(Program(text, "<torch>"), "main", arguments, self.outputs))
 
     def run(self, inputs: Tensors) -> Tensors:

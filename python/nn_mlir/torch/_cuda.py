@@ -98,7 +98,7 @@ class _QueuedCall:
 
     def __call__(self, inputs: Tensors, residuals: Tensors) -> tuple[Tensors, Tensors]:
         device, given = self._target.device, iter(inputs)
-        arguments = [
+        arguments: list[torch.Tensor] = [
             _laid_out(next(given), x, device) if type(x) is TensorType else x
             for x in self._arguments
         ]

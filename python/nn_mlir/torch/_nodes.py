@@ -43,7 +43,7 @@ def takes_gradients(node: Node) -> bool:
 
 
 def makes_leaf(node: Node) -> bool:
-    return node.op == "call_method" and node.target == "requires_grad_"
+    return (node.op, node.target) == ("call_method", "requires_grad_")
 
 
 def is_for_autograd(node: Node) -> bool:

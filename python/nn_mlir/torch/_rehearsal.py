@@ -81,16 +81,19 @@ def _honest_batch_norm(
     return aten._native_batch_norm_legit_no_training(x, weight, bias, mean, variance, *numbers)
 
 
+def _batch_norm_with_reserve(x: Any, *args: Any) -> Any:
+    return *_honest_batch_norm(x, *args), x.new_empty(0, dtype=torch.uint8)
+
+
+def _affine_grid(theta: Any, *size: int) -> Any:
+    return aten.affine_grid_generator(theta, size, True)
+
+
 # Eager chooses cuDNN's ops before autograd sees them.
 _SUBSTITUTES: dict[Any, Callable[..., Any]] = {
     aten.native_batch_norm.default: _honest_batch_norm,
-    aten.cudnn_batch_norm.default: lambda x, *args: (
-        *_honest_batch_norm(x, *args),
-        x.new_empty(0, dtype=torch.uint8),
-    ),
-    aten.cudnn_affine_grid_generator.default: lambda theta, *size: aten.affine_grid_generator(
-        theta, size, True
-    ),
+    aten.cudnn_batch_norm.default: _batch_norm_with_reserve,
+    aten.cudnn_affine_grid_generator.default: _affine_grid,
     aten.cudnn_grid_sampler.default: lambda x, grid: aten.grid_sampler_2d(x, grid, 0, 0, True),
 }
 

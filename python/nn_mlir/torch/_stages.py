@@ -1,7 +1,7 @@
 """A computation as a forward part that returns residuals and a backward part that takes them."""
 
 from ..program import Program
-from ._calls import Call, Entry, Tensors
+from ._calls import Argument, Call, Entry, Tensors
 from ._computation import Computation, Positions, trace
 
 
@@ -25,7 +25,7 @@ class Stages:
         )
         # The inputs that `backward` reads.
         self.kept: Positions = tuple(n for n in parts.kept_arguments if n < len(inputs))
-        arguments = [*inputs, *cotangents, *constants]
+        arguments: list[Argument] = [*inputs, *cotangents, *constants]
         self._late_arguments = [*(arguments[n] for n in parts.kept_arguments), *cotangents]
         early = Entry(parts.program, parts.early, [*inputs, *constants], outputs)
         self._forward = self._target.compile(early)

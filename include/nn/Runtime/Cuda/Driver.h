@@ -59,6 +59,7 @@ struct LibrarySubstitutes;
 struct Driver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator takes none.
 #define NN_DECLARE_MEMBER(name) decltype(&::name) name = nullptr;
+  // NOLINTNEXTLINE(readability-identifier-naming): the names are CUDA's.
   NN_CUDA_DRIVER_FUNCTIONS(NN_DECLARE_MEMBER)
 #undef NN_DECLARE_MEMBER
 

@@ -26,7 +26,7 @@ static const cuda::Cublas &realCublas() {
 template <typename Value>
 static Value read(cublasLtMatmulDesc_t operation,
                   cublasLtMatmulDescAttributes_t name) {
-  Value value = {};
+  Value value;
   size_t bytes = 0;
   realCublas().cublasLtMatmulDescGetAttribute(
       operation, name, static_cast<void *>(&value), sizeof(value), &bytes);
