@@ -37,12 +37,28 @@ NnError *nnProgramPrint(const NnProgram *program, bool withLocations,
 /// Makes the program that `--nn-autodiff` leaves.
 NnError *nnProgramDerive(const NnProgram *program, NnProgram **derived);
 
+typedef struct NnPositions {
+  const size_t *values;
+  size_t count;
+} NnPositions;
+
+/// The arguments that do not stay as they are from a forward to a backward
+/// pass.
+typedef struct NnArgumentLifetimes {
+  /// These may change. A derivative's formula may read one, but nothing is
+  /// recomputed from it.
+  NnPositions volatiles;
+  /// These are gone. The residuals hold what is needed of them.
+  NnPositions transients;
+} NnArgumentLifetimes;
+
 /// Positions in the function to split.
 typedef struct NnSplitOptions {
   const size_t *lateArguments;
   size_t lateArgumentCount;
   const size_t *lateResults;
   size_t lateResultCount;
+  NnArgumentLifetimes lifetimes;
 } NnSplitOptions;
 
 typedef struct NnSplit {

@@ -8,10 +8,12 @@ nn_add_library(NNAutodiff
   Cotangents.cpp
   CountedLoops.cpp
   CustomVjp.cpp
+  DifferentiableResiduals.cpp
   Differentiator.cpp
   Extents.cpp
   ForwardRegions.cpp
   ForwardSweep.cpp
+  FunctionOptions.cpp
   MinimumCut.cpp
   Residuals.cpp
   ReverseBranch.cpp

@@ -98,13 +98,19 @@ FailureOr<Activity> Differentiator::copyBody(Mode mode, func::FuncOp callee,
                                              const ActivityPattern &pattern) {
   IRMapping mapping;
   callee.getBody().cloneInto(&copy.getBody(), mapping);
-  Block &body = copy.front();
+  return prepareBody(mode, copy, pattern);
+}
+
+FailureOr<Activity>
+Differentiator::prepareBody(Mode mode, func::FuncOp function,
+                            const ActivityPattern &pattern) {
+  Block &body = function.front();
   SmallVector<Value> inputs = pick(body.getArguments(), pattern.arguments);
   auto getOutputs = [&] {
     return pick(body.getTerminator()->getOperands(), pattern.results);
   };
   expandComposites(mode, body, inputs, getOutputs);
-  simplifier.simplify(copy);
+  simplifier.simplify(function);
   return prepare(mode, body, inputs, getOutputs);
 }
 

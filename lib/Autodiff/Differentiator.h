@@ -57,6 +57,13 @@ public:
   /// Derives every differentiation op in `function` and in its callees.
   LogicalResult deriveAll(func::FuncOp function);
 
+  /// Makes the body of `function` ready for a sweep, and finds what is active.
+  FailureOr<Activity> prepareBody(Mode mode, func::FuncOp function,
+                                  const ActivityPattern &pattern);
+  Activity findActivity(ValueRange inputs, ValueRange outputs) {
+    return {inputs, outputs, dependences};
+  }
+
   /// The halves of the callee, made on first request. Null after an error.
   const SplitFunction *split(func::CallOp call, const ActivityPattern &pattern);
 

@@ -6,13 +6,24 @@
 #include "MinimumCut.h"
 #include "nn/Dialect/NNOps.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::nn;
+
+/// Whether `op` only rearranges or repeats the elements of its operands.
+static bool movesData(Operation *op) {
+  return isa<BroadcastOp, ExpandLikeOp, ReshapeOp, StopGradientOp, TransposeOp,
+             tensor::CastOp, tensor::CollapseShapeOp, tensor::ConcatOp,
+             tensor::ExpandShapeOp, tensor::ExtractSliceOp,
+             tensor::FromElementsOp, tensor::PadOp, tensor::ReshapeOp,
+             tensor::SplatOp>(op);
+}
 
 /// Whether `op` does constant work for each element, so that the back end fuses
 /// a second copy into its users.
@@ -20,13 +31,8 @@ static bool isCheap(Operation *op) {
   if (!isMemoryEffectFree(op))
     return false;
   if (op->hasTrait<OpTrait::Elementwise>() ||
-      op->hasTrait<OpTrait::ConstantLike>())
-    return true;
-  if (isa<BroadcastOp, ExpandLikeOp, IotaOp, ReshapeOp, StopGradientOp,
-          TransposeOp, tensor::CastOp, tensor::CollapseShapeOp,
-          tensor::ConcatOp, tensor::EmptyOp, tensor::ExpandShapeOp,
-          tensor::ExtractSliceOp, tensor::FromElementsOp, tensor::PadOp,
-          tensor::ReshapeOp, tensor::SplatOp>(op))
+      op->hasTrait<OpTrait::ConstantLike>() || movesData(op) ||
+      isa<IotaOp, tensor::EmptyOp>(op))
     return true;
   if (auto structured = dyn_cast<linalg::LinalgOp>(op))
     return structured.getNumReductionLoops() == 0;
@@ -69,6 +75,34 @@ static SetVector<Value> getInputsFrom(Block &block, Operation *user) {
   return inputs;
 }
 
+/// `tensors`, and what `block` makes by moving or converting only them.
+static DenseSet<Value> findViews(Block &block, ValueRange tensors) {
+  DenseSet<Value> views(tensors.begin(), tensors.end());
+  auto isView = [&](Value value) { return views.contains(value); };
+  for (Operation &op : block) {
+    if (!movesData(&op) && !isa<arith::ExtFOp, arith::TruncFOp>(op))
+      continue;
+    SetVector<Value> inputs = getInputsFrom(block, &op);
+    inputs.remove_if([](Value x) { return matchPattern(x, m_Constant()); });
+    if (!inputs.empty() && llvm::all_of(inputs, isView))
+      views.insert(op.getResult(0));
+  }
+  return views;
+}
+
+/// The terminators, and the ops of `forward` that lead straight to one. Any
+/// other op is part of a derivative's formula.
+static DenseSet<Operation *> findPrimalOps(Block &forward, Block &backward) {
+  SetVector<Operation *> ops;
+  ops.insert(forward.getTerminator());
+  ops.insert(backward.getTerminator());
+  for (size_t next = 0; next < ops.size(); ++next)
+    for (Value input : getInputsFrom(forward, ops[next]))
+      if (Operation *producer = input.getDefiningOp())
+        ops.insert(producer);
+  return {ops.begin(), ops.end()};
+}
+
 void nn::trimBackward(Block &forward, Block &backward) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(backward)))
     if (isOpTriviallyDead(&op))
@@ -87,16 +121,24 @@ void nn::trimBackward(Block &forward, Block &backward) {
 }
 
 SmallVector<Value> nn::chooseResiduals(Block &forward, Block &backward,
-                                       ValueRange given, Prefer prefer) {
+                                       ValueRange given, Prefer prefer,
+                                       ValueRange volatiles) {
   // The residuals must lie across every path from a value that cannot be
   // recomputed to one that is needed.
   VertexCutProblem problem;
   SmallVector<Value> values;
   DenseMap<Value, unsigned> vertices;
   DenseSet<Value> free(given.begin(), given.end());
+  DenseSet<Value> views;
+  DenseSet<Operation *> primalOps;
+  if (!volatiles.empty()) {
+    views = findViews(forward, volatiles);
+    primalOps = findPrimalOps(forward, backward);
+  }
   auto forEachInput = [&](Operation *user, function_ref<void(unsigned)> visit) {
     for (Value input : getInputsFrom(forward, user)) {
-      if (free.contains(input))
+      if (free.contains(input) ||
+          (views.contains(input) && !primalOps.contains(user)))
         continue;
       auto [entry, isNew] = vertices.try_emplace(input, values.size());
       if (isNew) {

@@ -26,9 +26,14 @@ enum class Prefer { Early, Late, Stored };
 
 /// The values of `forward`, of least total size, from which all that `backward`
 /// uses can be cheaply recomputed, given that it has the values in `given`.
+///
+/// It also has `volatiles`, but they may have changed. So a derivative's
+/// formula may read one, or a view of one, but no forward result is recomputed
+/// from it.
 SmallVector<Value> chooseResiduals(Block &forward, Block &backward,
                                    ValueRange given,
-                                   Prefer prefer = Prefer::Early);
+                                   Prefer prefer = Prefer::Early,
+                                   ValueRange volatiles = {});
 
 /// Ends the uses of values of `forward` in `backward`. `available` maps the
 /// residuals and the given values; `builder` recomputes the others.

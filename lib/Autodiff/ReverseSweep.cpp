@@ -39,21 +39,24 @@ LogicalResult ReverseSweep::run(Block &block) {
     if (activity.isActive(&op))
       ops.push_back(&op);
 
-  Location outerLoc = builder.getLoc();
-  for (Operation *op : ops) {
-    builder.setLoc(derivedLocation(op->getLoc()));
-    resultCotangents = llvm::map_to_vector(
-        op->getResults(), [&](Value result) { return take(result); });
-    if (!llvm::all_of(resultCotangents, std::logical_not()) &&
-        failed(visit(op)))
-      return failure();
-  }
-  builder.setLoc(outerLoc);
+  if (llvm::any_of(ops, [&](Operation *op) { return failed(run(op)); }))
+    return failure();
 
   // Whether or not this derivative used a training rule, the next would be a
   // higher one through it.
   for (auto rule : block.getOps<NormalizeGradientOp>())
     rule.setDifferentiated(true);
+  return success();
+}
+
+LogicalResult ReverseSweep::run(Operation *op) {
+  Location outerLoc = builder.getLoc();
+  builder.setLoc(derivedLocation(op->getLoc()));
+  resultCotangents = llvm::map_to_vector(
+      op->getResults(), [&](Value result) { return take(result); });
+  if (!llvm::all_of(resultCotangents, std::logical_not()) && failed(visit(op)))
+    return failure();
+  builder.setLoc(outerLoc);
   return success();
 }
 

@@ -32,6 +32,8 @@ public:
   /// Seed the outputs with `add` before, and `take` from the inputs after.
   /// Branches, loops and calls in `block` are replaced, to save residuals.
   LogicalResult run(Block &block);
+  /// The same for one op.
+  LogicalResult run(Operation *op);
 
   Value take(Value primal) { return cotangents.take(builder, primal); }
   Value takeOrZeros(Value primal) {

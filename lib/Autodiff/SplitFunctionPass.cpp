@@ -2,6 +2,7 @@
 
 #include "nn/Autodiff/Passes.h"
 
+#include "FunctionOptions.h"
 #include "Residuals.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -20,27 +21,6 @@ namespace mlir::nn {
 using namespace mlir;
 using namespace mlir::nn;
 using llvm::BitVector;
-
-static InFlightDiagnostic cannotSplit(func::FuncOp function) {
-  return emitError(function.getLoc())
-         << "cannot split @" << function.getName() << ": ";
-}
-
-static FailureOr<BitVector> readPositions(func::FuncOp function,
-                                          ArrayRef<int64_t> positions,
-                                          StringRef kind, unsigned count) {
-  BitVector isListed(count);
-  for (int64_t position : positions) {
-    if (position < 0 || position >= count)
-      return cannotSplit(function) << "there is no " << kind << " " << position
-                                   << ", as it has " << count;
-    if (isListed.test(position))
-      return cannotSplit(function)
-             << kind << " " << position << " is listed more than once";
-    isListed.set(position);
-  }
-  return isListed;
-}
 
 namespace {
 /// Finds the ops and values that must wait for a late argument.
@@ -192,11 +172,12 @@ static func::FuncOp separate(func::FuncOp early, StringRef name,
 }
 
 /// Has `late` take what it needs of `early` as its first arguments.
-static void handOver(func::FuncOp early, func::FuncOp late) {
+static void handOver(func::FuncOp early, func::FuncOp late,
+                     const KeptArguments &kept) {
   Block &forward = early.front(), &backward = late.front();
   trimBackward(forward, backward);
-  SmallVector<Value> handed =
-      chooseResiduals(forward, backward, early.getArguments(), Prefer::Stored);
+  SmallVector<Value> handed = chooseResiduals(forward, backward, kept.constants,
+                                              Prefer::Stored, kept.volatiles);
   Builder builder(early);
   size_t residualCount = handed.size();
   forward.getTerminator()->insertOperands(early.getNumResults(), handed);
@@ -220,8 +201,10 @@ static void handOver(func::FuncOp early, func::FuncOp late) {
       attributes,
       llvm::map_to_vector(handed, [](Value value) { return value.getLoc(); }));
 
+  // The copy of an argument among the residuals takes its place.
   IRMapping available;
-  available.map(handed, late.getArguments().take_front(handed.size()));
+  available.map(llvm::reverse(handed),
+                llvm::reverse(late.getArguments().take_front(handed.size())));
   Operation *first = &backward.front();
   OpBuilder recomputing(first);
   bindResiduals(recomputing, forward, backward, available);
@@ -248,38 +231,40 @@ struct SplitFunctionPass : nn::impl::SplitFunctionPassBase<SplitFunctionPass> {
 } // namespace
 
 LogicalResult SplitFunctionPass::split(ModuleOp module) {
-  auto function = module.lookupSymbol<func::FuncOp>(func);
-  if (!function)
-    return emitError(module.getLoc())
-           << "cannot split @" << func << ": no such function";
-  if (!function.getBody().hasOneBlock())
-    return cannotSplit(function) << "its body must be one block";
   std::string earlyName = func + "_early", lateName = func + "_late";
+  FailureOr<FunctionOptions> options =
+      FunctionOptions::find(module, func, "split");
+  if (failed(options))
+    return failure();
   for (StringRef name : {StringRef(earlyName), StringRef(lateName)})
     if (module.lookupSymbol(name))
-      return cannotSplit(function) << "@" << name << " already exists";
+      return options->refuse() << "@" << name << " already exists";
 
-  FailureOr<BitVector> arguments = readPositions(
-      function, *lateArguments, "argument", function.getNumArguments());
+  FailureOr<BitVector> arguments = options->readArguments(*lateArguments);
   if (failed(arguments))
     return failure();
-  FailureOr<BitVector> results =
-      readPositions(function, *lateResults, "result", function.getNumResults());
+  FailureOr<BitVector> results = options->readResults(*lateResults);
   if (failed(results))
     return failure();
+  FailureOr<KeptArguments> kept =
+      KeptArguments::read(*options, *volatileArguments, *transientArguments);
+  if (failed(kept))
+    return failure();
 
-  func::FuncOp early = function;
-  if (!SymbolTable::symbolKnownUseEmpty(function, module))
-    early = cast<func::FuncOp>(OpBuilder(function).clone(*function));
+  // Its callers get a copy.
+  func::FuncOp early = options->getFunction();
+  if (!SymbolTable::symbolKnownUseEmpty(early, module))
+    OpBuilder(early).clone(*early);
   Lateness lateness(early.front(), *arguments);
   SmallVector<Operation *> lateOps = lateness.collect(early.front());
   for (OpOperand &result : early.front().getTerminator()->getOpOperands())
     if (std::optional<unsigned> cause = lateness.getCause(result.get());
         cause && !results->test(result.getOperandNumber()))
-      return cannotSplit(function)
+      return options->refuse()
              << "result " << result.getOperandNumber()
              << " is early, but depends on the late argument " << *cause;
   early.setName(earlyName);
-  handOver(early, separate(early, lateName, lateOps, *arguments, *results));
+  handOver(early, separate(early, lateName, lateOps, *arguments, *results),
+           *kept);
   return early.eraseArguments(*arguments);
 }

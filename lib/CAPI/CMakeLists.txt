@@ -4,6 +4,7 @@ nn_add_library(NNCAPI
   Call.cpp
   Compiler.cpp
   Conversions.cpp
+  Derivatives.cpp
   Error.cpp
   Function.cpp
   Locks.cpp

@@ -17,11 +17,14 @@ struct NnProgram {
   std::string source;
   std::string name;
   std::vector<std::string> functions = {};
-  /// What an `NnSplit` points to.
-  std::vector<size_t> keptArguments = {};
+  /// What an `NnSplit` or an `NnDerivedProgram` points to.
+  std::vector<size_t> keptArguments = {}, keptResults = {};
 };
 
 namespace mlir::nn::capi {
+
+std::vector<std::string> listPublicFunctions(ModuleOp module);
+std::string print(ModuleOp module, bool withLocations);
 
 enum class ContextUse {
   Fresh,

@@ -1,4 +1,4 @@
-//===- Program.cpp - Parsing, deriving and exporting ----------------------===//
+//===- Program.cpp - Parsing, printing and exporting ----------------------===//
 
 #include "nn-c/Program.h"
 
@@ -6,12 +6,9 @@
 #include "Conversions.h"
 #include "Error.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Pass/PassManager.h"
-#include "nn/Autodiff/Passes.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Library.h"
 #include "nn/Execution/Program.h"
-#include "nn/Pipelines/Pipelines.h"
 
 #include <memory>
 
@@ -20,7 +17,7 @@ using namespace mlir::nn;
 using namespace mlir::nn::capi;
 using llvm::Error;
 
-static std::vector<std::string> listPublicFunctions(ModuleOp module) {
+std::vector<std::string> capi::listPublicFunctions(ModuleOp module) {
   std::vector<std::string> names;
   for (func::FuncOp function : module.getOps<func::FuncOp>())
     if (function.isPublic())
@@ -28,7 +25,7 @@ static std::vector<std::string> listPublicFunctions(ModuleOp module) {
   return names;
 }
 
-static std::string print(ModuleOp module, bool withLocations) {
+std::string capi::print(ModuleOp module, bool withLocations) {
   std::string text;
   llvm::raw_string_ostream os(text);
   module.print(os, OpPrintingFlags().enableDebugInfo(withLocations));
@@ -68,58 +65,6 @@ NnError *nnProgramPrint(const NnProgram *program, bool withLocations,
   if (!error)
     callback(text.data(), text.size(), userData);
   return error;
-}
-
-NnError *nnProgramDerive(const NnProgram *program, NnProgram **derived) {
-  return runCompiler(*program, [&](ModuleOp module) -> Error {
-    PassManager passes(module->getName());
-    passes.addPass(createAutodiffPass());
-    if (failed(passes.run(module)))
-      return llvm::make_error<DiagnosedError>();
-    *derived = new NnProgram{print(module, /*withLocations=*/true),
-                             program->name, listPublicFunctions(module)};
-    return Error::success();
-  });
-}
-
-static Error splitFunction(ModuleOp module, StringRef name,
-                           const NnSplitOptions &given) {
-  if (Error error = Signature::lookup(module, name).takeError())
-    return error;
-  for (func::FuncOp function : module.getOps<func::FuncOp>())
-    function.setVisibility(function.getName() == name
-                               ? SymbolTable::Visibility::Public
-                               : SymbolTable::Visibility::Private);
-  SplitPipelineOptions options;
-  options.func = name.str();
-  options.lateArguments = llvm::to_vector_of<int64_t>(
-      ArrayRef(given.lateArguments, given.lateArgumentCount));
-  options.lateResults = llvm::to_vector_of<int64_t>(
-      ArrayRef(given.lateResults, given.lateResultCount));
-  PassManager passes(module->getName());
-  buildSplitPipeline(passes, options);
-  if (failed(passes.run(module)))
-    return llvm::make_error<DiagnosedError>();
-  return Error::success();
-}
-
-NnError *nnProgramSplit(const NnProgram *program, const char *name,
-                        const NnSplitOptions *options, NnSplit *split) {
-  return runCompiler(*program, [&](ModuleOp module) -> Error {
-    if (Error error = splitFunction(module, name, *options))
-      return error;
-    auto *parts = new NnProgram{print(module, /*withLocations=*/true),
-                                program->name, listPublicFunctions(module)};
-    auto late = module.lookupSymbol<func::FuncOp>(std::string(name) + "_late");
-    size_t handed = late.getNumArguments() - options->lateArgumentCount;
-    std::vector<size_t> &kept = parts->keptArguments;
-    for (size_t position = 0; position < handed; ++position)
-      if (auto origin = late.getArgAttrOfType<IntegerAttr>(
-              position, keptArgumentAttrName))
-        kept.push_back(origin.getInt());
-    *split = {parts, handed - kept.size(), kept.data(), kept.size()};
-    return Error::success();
-  });
 }
 
 static Error readOptions(const NnExportOptions &given,

@@ -61,9 +61,11 @@ void nn::buildSplitPipeline(OpPassManager &pm,
                             const SplitPipelineOptions &options) {
   addDerivativeStage(pm, /*checkNan=*/false);
   addPrimitiveStage(pm, /*checkNan=*/false, {});
-  pm.addPass(createSplitFunctionPass({options.func,
-                                      llvm::to_vector(options.lateArguments),
-                                      llvm::to_vector(options.lateResults)}));
+  pm.addPass(createSplitFunctionPass(
+      {options.func, llvm::to_vector(options.lateArguments),
+       llvm::to_vector(options.lateResults),
+       llvm::to_vector(options.volatileArguments),
+       llvm::to_vector(options.transientArguments)}));
 }
 
 /// Leaves each entry function with linalg, tensor, scf and scalar ops.

@@ -4,7 +4,10 @@
 #include "Bindings.h"
 #include "SignalWatch.h"
 
+#include <nanobind/stl/vector.h>
+
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <optional>
 #include <span>
@@ -18,7 +21,8 @@ namespace {
 struct Slot {
   NnArrayType type;
   Element element;
-  /// Whether a result is in memory that the library allocates.
+  /// Whether a result is in memory that the library allocates. For an argument,
+  /// whether it has a dynamic extent.
   bool isAdopted;
   /// The result that an argument is donated to, or the reverse.
   std::optional<size_t> partner = std::nullopt;
@@ -52,6 +56,9 @@ public:
 
   nb::object call(const nb::args &values) const;
   nb::object callOnDevice(const nb::args &values) const;
+  nb::list callAt(const std::vector<uintptr_t> &addresses,
+                  const std::vector<int64_t> &extents,
+                  const std::vector<uintptr_t> &places) const;
 
   std::unique_ptr<NnFunction, decltype(&nnFunctionDestroy)> function;
   nb::str name;
@@ -214,6 +221,51 @@ nb::object Function::callOnDevice(const nb::args &values) const {
   return nb::tuple(returned);
 }
 
+/// Takes the addresses on trust, as those of arrays of the declared types on
+/// the CPU. `extents` has the shape of each argument that is not static. The
+/// first results go to `places`, and the others are returned.
+nb::list Function::callAt(const std::vector<uintptr_t> &addresses,
+                          const std::vector<int64_t> &extents,
+                          const std::vector<uintptr_t> &places) const {
+  if (addresses.size() != arguments.size() || places.size() > results.size())
+    throw nb::type_error("needs an address for each argument");
+  std::vector<NnArray> inputs, outputs(results.size());
+  inputs.reserve(addresses.size());
+  size_t next = 0;
+  for (size_t position = 0; position < addresses.size(); ++position) {
+    NnArrayType type = arguments[position].type;
+    for (int axis = 0; arguments[position].isAdopted && axis < type.rank;
+         ++axis)
+      type.shape[axis] = extents.at(next++);
+    inputs.push_back(
+        {std::bit_cast<void *>(addresses[position]), NN_TARGET_CPU, type});
+  }
+  for (size_t position = 0; position < places.size(); ++position)
+    outputs[position].data = std::bit_cast<void *>(places[position]);
+
+  SignalWatch signals(hasDonations);
+  NnError *error = withoutGil([&] {
+    return nnFunctionCallUntil(function.get(), inputs.data(), inputs.size(),
+                               outputs.data(), outputs.size(),
+                               SignalWatch::shouldStop, &signals);
+  });
+  if (signals.hasException() && error) {
+    nnErrorDestroy(error);
+    signals.raise();
+  }
+  check(error);
+  nb::list others;
+  for (size_t position = 0; position < results.size(); ++position)
+    if (position >= places.size())
+      others.append(
+          adoptNumpyArray(outputs[position], results[position].element));
+    else if (!places[position])
+      nnArrayFree(outputs[position].data, NN_TARGET_CPU);
+  if (signals.hasException())
+    signals.raise();
+  return others;
+}
+
 nb::object nn::python::wrapFunction(NnFunction *function, const char *name,
                                     const NnCompileOptions &options) {
   return nb::cast(new Function(function, name, options),
@@ -266,6 +318,8 @@ void nn::python::bindFunction(nb::module_ &module) {
           [](const Function &self) { return getTargetName(self.target); })
       .def("_set_parallel_for", setOwnParallelFor, "capsule"_a.none())
       .def("_call_on_device", &Function::callOnDevice)
+      .def("_call_at", &Function::callAt, "addresses"_a, "extents"_a,
+           "places"_a)
       .def("__call__", &Function::call);
   module.def("set_parallel_for", setParallelFor, "capsule"_a.none());
 }

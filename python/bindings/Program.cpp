@@ -1,6 +1,7 @@
 //===- Program.cpp - Parsing, compiling and exporting ---------------------===//
 
 #include "Bindings.h"
+#include "nn-c/Pullback.h"
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -75,18 +76,61 @@ static Program derive(const Program &self) {
   return Program(derived);
 }
 
+static NnPositions view(const Positions &positions) {
+  return {positions.data(), positions.size()};
+}
+
+static Positions copy(NnPositions positions) {
+  return {positions.values, positions.values + positions.count};
+}
+
+static nb::tuple adopt(const NnDerivedProgram &derived) {
+  Program program(derived.program);
+  return nb::make_tuple(std::move(program), derived.resultCount,
+                        copy(derived.arguments), copy(derived.results));
+}
+
+static nb::tuple returnResiduals(const Program &self, const std::string &name,
+                                 const Positions &wrt,
+                                 const Positions &volatiles,
+                                 const Positions &transients) {
+  const char *symbol = toC(name);
+  NnDerivedProgram derived{};
+  check(withoutGil([&] {
+    return nnProgramReturnResiduals(self.get(), symbol, view(wrt),
+                                    {view(volatiles), view(transients)},
+                                    &derived);
+  }));
+  return adopt(derived);
+}
+
+static nb::tuple pullBack(const Program &self, const std::string &name,
+                          size_t residualCount, const Positions &given,
+                          const Positions &wrt, bool isJoint) {
+  const char *symbol = toC(name);
+  NnPullbackOptions options{residualCount, view(given), view(wrt), isJoint};
+  NnDerivedProgram derived{};
+  check(withoutGil([&] {
+    return nnProgramPullBack(self.get(), symbol, &options, &derived);
+  }));
+  return adopt(derived);
+}
+
 static nb::tuple split(const Program &self, const std::string &name,
                        const Positions &lateArguments,
-                       const Positions &lateResults) {
+                       const Positions &lateResults, const Positions &volatiles,
+                       const Positions &transients) {
   const char *symbol = toC(name);
-  NnSplitOptions options{lateArguments.data(), lateArguments.size(),
-                         lateResults.data(), lateResults.size()};
+  NnSplitOptions options{lateArguments.data(),
+                         lateArguments.size(),
+                         lateResults.data(),
+                         lateResults.size(),
+                         {view(volatiles), view(transients)}};
   NnSplit parts{};
   check(withoutGil(
       [&] { return nnProgramSplit(self.get(), symbol, &options, &parts); }));
   Program program(parts.program);
-  Positions kept(parts.keptArguments,
-                 parts.keptArguments + parts.keptArgumentCount);
+  Positions kept = copy({parts.keptArguments, parts.keptArgumentCount});
   return nb::make_tuple(std::move(program), parts.residualCount, kept);
 }
 
@@ -159,7 +203,12 @@ void nn::python::bindProgram(nb::module_ &module) {
       .def("functions", listFunctions)
       .def("print", print, "locations"_a)
       .def("derive", derive)
-      .def("split", split, "function"_a, "late_arguments"_a, "late_results"_a)
+      .def("split", split, "function"_a, "late_arguments"_a, "late_results"_a,
+           "volatiles"_a, "transients"_a)
+      .def("return_residuals", returnResiduals, "function"_a, "wrt"_a,
+           "volatiles"_a, "transients"_a)
+      .def("pull_back", pullBack, "function"_a, "residual_count"_a, "given"_a,
+           "wrt"_a, "joint"_a)
       .def("compile", compile, "function"_a, "target"_a, "cudnn"_a, "tf32"_a,
            "tune"_a, "remarks"_a, "device"_a, "threads"_a, "donate"_a,
            "check_nan"_a, "results"_a, "recycle"_a, "winograd"_a)

@@ -52,6 +52,23 @@ def is_on_gpu(value: Any) -> bool:
     return value.__dlpack_device__()[0] in _GPU_DEVICE_TYPES
 
 
+def lacks_memory(value: Any) -> bool:
+    """PyTorch may only note that a tensor is negated or zero, which DLPack would drop."""
+    return hasattr(value, "is_neg") and (
+        value.is_neg() or (not value.data_ptr() and value.numel() > 0)
+    )
+
+
+def materialize(tensor: Any) -> Any:
+    return tensor.new_empty(tensor.shape).copy_(tensor)
+
+
+def count_write(value: Any) -> None:
+    """Lets PyTorch's autograd see that a tensor which it may have saved is overwritten."""
+    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
+        torch.autograd.graph.increment_version(value)
+
+
 def as_numpy(value: Any) -> Array:
     """Returns a view of an array of any library, or else what `numpy.asarray` makes of `value`."""
     if isinstance(value, np.ndarray | DeviceArray) or not hasattr(value, "__dlpack__"):
@@ -62,9 +79,9 @@ def as_numpy(value: Any) -> Array:
     if torch and isinstance(value, torch.Tensor):
         if value.requires_grad:
             raise TypeError("a tensor that requires a gradient would lose it; pass tensor.detach()")
-        if value.is_neg():
-            # DLPack would drop the sign. No write can reach the tensor through this copy.
-            copy = as_numpy(value.resolve_neg())
+        if lacks_memory(value):
+            # No write can reach the tensor through this copy.
+            copy = as_numpy(materialize(value))
             copy.flags.writeable = False
             return copy
         if value.dtype == torch.bfloat16:
@@ -123,7 +140,12 @@ def _has_identity(value: object) -> bool:
 
 
 def to_donated(value: object, parameter: Parameter) -> Array | None:
-    return _view(value, parameter) if _has_identity(value) else None
+    if not _has_identity(value):
+        return None
+    view = _view(value, parameter)
+    if view.flags.writeable:
+        count_write(value)
+    return view
 
 
 def call_on_copies(function: Function, values: Sequence[object]) -> tuple[object, ...]:
@@ -150,5 +172,6 @@ def call_on_copies(function: Function, values: Sequence[object]) -> tuple[object
     results: list[object] = list(function(*arguments))
     for position, target in targets.items():
         target[...] = arguments[position]
+        count_write(values[position])
         results[function.donations[position]] = values[position]
     return tuple(results)

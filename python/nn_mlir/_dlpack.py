@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nn_mlir import _native
-from nn_mlir._arrays import TARGETS, is_on_gpu
+from nn_mlir._arrays import TARGETS, count_write, is_on_gpu, lacks_memory, materialize
 from nn_mlir._native import DeviceArray, Function
 
 _LEGACY_DEFAULT_STREAM = 1
@@ -23,9 +23,8 @@ def _export(value: Any) -> Any:
     """Has the default stream wait for whatever is still making `value`."""
     if getattr(value, "requires_grad", False):
         raise TypeError("a tensor that requires a gradient would lose it; pass tensor.detach()")
-    if hasattr(value, "resolve_neg"):
-        # DLPack would drop the sign.
-        value = value.resolve_neg()
+    if lacks_memory(value):
+        value = materialize(value)
     return value.__dlpack__(stream=_LEGACY_DEFAULT_STREAM, max_version=(1, 0))
 
 
@@ -39,13 +38,15 @@ def borrow(value: Any, is_donated: bool = False) -> tuple[DeviceArray, Any]:
         raise TypeError(f"an array is on GPU {device}, but compiled functions run on GPU 0")
     capsule = _export(value)
     # Only DLPack 1.0 says whether an array may change.
-    may_write = "versioned" in repr(capsule) and not getattr(value, "is_neg", bool)()
+    may_write = "versioned" in repr(capsule) and not lacks_memory(value)
     view = _native.view_dlpack(capsule, is_donated) if may_write or not is_donated else None
     if view is None:
         value = _dense_copy(value)
         view = _native.view_dlpack(_export(value), False)
     if view is None:
         raise TypeError(f"a copy of this {type(value).__name__} is still not dense and aligned")
+    if is_donated:
+        count_write(value)
     return view, value
 
 

@@ -61,6 +61,9 @@ class Function:
     @property
     def donations(self) -> dict[int, int]: ...
     def _set_parallel_for(self, capsule: object | None) -> None: ...
+    def _call_at(
+        self, addresses: Sequence[int], extents: Sequence[int], places: Sequence[int]
+    ) -> list[Any]: ...
     def _call_on_device(self, *arrays: object) -> tuple[Any, ...]: ...
     def __call__(self, *arrays: object) -> tuple[Any, ...]: ...
 
@@ -83,8 +86,24 @@ class Program:
     def print(self, locations: bool) -> str: ...
     def derive(self) -> Program: ...
     def split(
-        self, function: str, late_arguments: Sequence[int], late_results: Sequence[int]
+        self,
+        function: str,
+        late_arguments: Sequence[int],
+        late_results: Sequence[int],
+        volatiles: Sequence[int],
+        transients: Sequence[int],
     ) -> tuple[Program, int, list[int]]: ...
+    def return_residuals(
+        self, function: str, wrt: Sequence[int], volatiles: Sequence[int], transients: Sequence[int]
+    ) -> tuple[Program, int, list[int], list[int]]: ...
+    def pull_back(
+        self,
+        function: str,
+        residual_count: int,
+        given: Sequence[int],
+        wrt: Sequence[int],
+        joint: bool,
+    ) -> tuple[Program, int, list[int], list[int]]: ...
     def compile(
         self,
         function: str,

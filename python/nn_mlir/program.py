@@ -124,16 +124,27 @@ class Program:
         return self._with_handle(self._handle.derive())
 
     def split(
-        self, function: str = "main", *, late_arguments: Iterable[int], late_results: Iterable[int]
+        self,
+        function: str = "main",
+        *,
+        late_arguments: Iterable[int],
+        late_results: Iterable[int],
+        volatile_arguments: Iterable[int] = (),
+        transient_arguments: Iterable[int] = (),
     ) -> Split:
         """Splits a function into the parts before and after its late arguments are known.
 
         With cotangents as the late arguments, those are a forward and a backward pass.
+
+        `volatile_arguments` may change in between, so nothing is recomputed from them.
+        `transient_arguments` are gone by then, so the residuals hold what is needed of them.
         """
         handle, residual_count, kept = self._handle.split(
             function,
             _read_positions("late_arguments", late_arguments),
             _read_positions("late_results", late_results),
+            _read_positions("volatile_arguments", volatile_arguments),
+            _read_positions("transient_arguments", transient_arguments),
         )
         names = f"{function}_early", f"{function}_late"
         return Split(self._with_handle(handle), *names, residual_count, tuple(kept))

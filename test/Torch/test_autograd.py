@@ -81,15 +81,6 @@ def test_an_input_that_eager_does_not_save_may_change(change):
     assert_close(*sides)
 
 
-def test_a_large_table_is_not_copied_but_watched():
-    table, x = torch.ones(2**19), random(2, dtype=torch.float32)
-    y = compiled(lambda x, rows: (x * table[rows]).sin().sum())(x, torch.tensor([0, 5]))
-    table.zero_()
-    assert_close(torch.autograd.grad(y, x, retain_graph=True)[0], x.cos())
-    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
-        torch.autograd.grad(y, x, create_graph=True)
-
-
 def test_a_graph_without_a_backward_pass_is_freed():
     h = random(3) * 2
     h += compiled(lambda h: h.exp())(h)

@@ -32,7 +32,7 @@ def run_as_captured(function, *tensors):
         Simulated(_targets.CPU),
     )
     assert isinstance(captured, Capture), captured
-    seeds = [torch.tensor(0)] * captured.is_random
+    seeds = [torch.arange(captured.draws)] * bool(captured.draws)
     return captured.computation.run([*tensors, *seeds])[0]
 
 

@@ -11,8 +11,8 @@ namespace mlir::nn {
 #define GEN_PASS_REGISTRATION
 #include "nn/Autodiff/Passes.h.inc"
 
-/// On an argument of the late part of a split function: its position in the
-/// whole function.
+/// On an argument or a result of a part or a pullback: the position in the
+/// whole function that it stands for.
 inline constexpr StringLiteral keptArgumentAttrName = "nn.kept";
 } // namespace mlir::nn
 

@@ -5,6 +5,21 @@
 
 include "mlir/Pass/PassBase.td"
 
+// How the arguments fare between a forward and a backward pass.
+defvar argumentLifetimes = [
+  ListOption<"volatileArguments", "volatile-arguments", "int64_t",
+             "Those that may change, and so serve no recomputation">,
+  ListOption<"transientArguments", "transient-arguments", "int64_t",
+             "Those that are gone, and so are copied if they are needed">,
+];
+
+defvar derivedDialects = [
+  "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+  "::mlir::func::FuncDialect", "::mlir::math::MathDialect",
+  "::mlir::nn::NNDialect", "::mlir::scf::SCFDialect",
+  "::mlir::tensor::TensorDialect",
+];
+
 def AutodiffPass : Pass<"nn-autodiff", "::mlir::ModuleOp"> {
   let summary = "Derive every nn.grad, nn.vjp and nn.jvp into plain ops";
   let description = [{
@@ -38,15 +53,7 @@ def AutodiffPass : Pass<"nn-autodiff", "::mlir::ModuleOp"> {
     %dx = math.cos %x : tensor<f32>
     ```
   }];
-  let dependentDialects = [
-    "::mlir::affine::AffineDialect",
-    "::mlir::arith::ArithDialect",
-    "::mlir::func::FuncDialect",
-    "::mlir::math::MathDialect",
-    "::mlir::nn::NNDialect",
-    "::mlir::scf::SCFDialect",
-    "::mlir::tensor::TensorDialect",
-  ];
+  let dependentDialects = derivedDialects;
 }
 
 def AddGradPass : Pass<"nn-add-grad", "::mlir::ModuleOp"> {
@@ -91,20 +98,56 @@ def SplitFunctionPass : Pass<"nn-split-function", "::mlir::ModuleOp"> {
     residuals then have the layouts that the kernels use. Take derivatives before
     splitting: the parts have lost their custom rules and stopped gradients.
   }];
-  let options = [
+  let options = !listconcat([
     Option<"func", "func", "std::string", /*default=*/"\"main\"",
            "The function to split">,
     ListOption<"lateArguments", "late-arguments", "int64_t",
                "Positions of the arguments that only the late part takes">,
     ListOption<"lateResults", "late-results", "int64_t",
                "Positions of the results that the late part returns">,
-  ];
+  ], argumentLifetimes);
   let dependentDialects = [
     "::mlir::affine::AffineDialect",
     "::mlir::arith::ArithDialect",
     "::mlir::func::FuncDialect",
     "::mlir::tensor::TensorDialect",
   ];
+}
+
+def ReturnResidualsPass : Pass<"nn-return-residuals", "::mlir::ModuleOp"> {
+  let summary = "Internal: have a function also return what its derivatives need";
+  let description = [{
+    Appends the residuals to the results. They are values of the function itself,
+    so they have derivatives too, and they serve every pullback that
+    `--nn-pull-back` can make of the new function, also one for their own
+    cotangents. One that depends on `wrt` has its own position as `nn.kept`.
+  }];
+  let options = !listconcat([
+    Option<"func", "func", "std::string", "\"main\"", "The function to change">,
+    ListOption<"wrt", "wrt", "int64_t", "The arguments that may need gradients">,
+  ], argumentLifetimes);
+  let dependentDialects = derivedDialects;
+}
+
+def PullBackPass : Pass<"nn-pull-back", "::mlir::ModuleOp"> {
+  let summary = "Internal: replace a function that returns residuals by its pullback";
+  let description = [{
+    The pullback takes those of the arguments and residuals that it needs, and then
+    a cotangent for each `given` result. It returns the gradients of `wrt` that are
+    not known to be zero. `nn.kept` tells which these are; the residuals count on
+    from the arguments.
+
+    With `joint` it takes all the arguments instead, and first returns all the
+    results, as `--nn-split` would have it.
+  }];
+  let options = [
+    Option<"func", "func", "std::string", "\"main\"", "The function to replace">,
+    Option<"residuals", "residuals", "unsigned", "0", "How many results are residuals">,
+    ListOption<"given", "given", "int64_t", "The results that have cotangents">,
+    ListOption<"wrt", "wrt", "int64_t", "The arguments that need gradients">,
+    Option<"joint", "joint", "bool", "false", "Compute the results too">,
+  ];
+  let dependentDialects = derivedDialects;
 }
 
 #endif // NN_AUTODIFF_PASSES_TD

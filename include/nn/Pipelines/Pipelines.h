@@ -57,6 +57,13 @@ struct SplitPipelineOptions : PassPipelineOptions<SplitPipelineOptions> {
   ListOption<int64_t> lateResults{
       *this, "late-results",
       llvm::cl::desc("Positions of the results that the late part returns")};
+  ListOption<int64_t> volatileArguments{
+      *this, "volatile-arguments",
+      llvm::cl::desc("Those that may change, and so serve no recomputation")};
+  ListOption<int64_t> transientArguments{
+      *this, "transient-arguments",
+      llvm::cl::desc(
+          "Those that are gone, and so are copied if they are needed")};
 };
 
 /// Derives and simplifies a module as lowering would, and then runs

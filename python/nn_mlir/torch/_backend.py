@@ -8,12 +8,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
-from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx import GraphModule, Node
 
-from ._autograd import is_under_transform
 from ._errors import Fallbacks
 from ._higher_order import higher_order_step
+from ._internals import (
+    FakeTensor,
+    HigherOrderOperator,
+    allow_requires_grad,
+    is_under_transform,
+    log_api_usage,
+)
 from ._lowerings.registry import aten
 from ._nodes import (
     example_of,
@@ -53,7 +58,7 @@ def _moves_between_devices(node: Node) -> bool:
 
 
 def _why_eager(node: Node) -> str | None:
-    if isinstance(node.target, torch._ops.HigherOrderOperator) or node.op == "call_module":
+    if isinstance(node.target, HigherOrderOperator) or node.op == "call_module":
         return "it holds a graph of its own"
     if is_whole_function(node):
         return "its backward cannot be traced faithfully"
@@ -81,9 +86,9 @@ def _transformed(nodes: Sequence[Node]) -> Iterator[tuple[Node, Node]]:
 def _erase_idle_nodes(graph: torch.fx.Graph) -> None:
     """These have no effect here, but would each cut a part in two."""
     # Slicing a ModuleList leaves the first. The second matters only under a transform.
-    targets = [torch._C._log_api_usage_once]
+    targets = [log_api_usage]
     if not any(_transformed(graph.nodes)) and not is_under_transform():
-        targets.append(torch._C._functorch.set_inplace_requires_grad_allowed)
+        targets.append(allow_requires_grad)
     for target in targets:
         for node in graph.find_nodes(op="call_function", target=target):
             graph.erase_node(node)
@@ -153,7 +158,7 @@ def read_options(options: Mapping[str, Any]) -> Options:
         raise ValueError(
             f"the nn_mlir backend has no option {min(unknown)!r}, only 'strict' and 'winograd'"
         )
-    return Options(Fallbacks(bool(options.get("strict"))), bool(options.get("winograd", True)))
+    return Options(Fallbacks(bool(options.get("strict"))), bool(options.get("winograd")))
 
 
 def backend(
@@ -166,7 +171,7 @@ def backend(
     """Compiles a graph of Dynamo's, at its first call with each set of shapes.
 
     With `options={"strict": True}`, an op that would run in eager is an `UnsupportedError`.
-    With `{"winograd": False}`, every convolution is a plain sum of its products.
+    With `{"winograd": True}`, the CPU convolves with fewer products, which round differently.
     """
     if mode is not None:
         raise ValueError(f"the nn_mlir backend has no mode {mode!r}")

@@ -4,32 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 import torch
-from numpy.typing import NDArray
 
-from ..program import Program
-from ._tensors import TensorType
+from ..program import Function, Program
+from ._tensors import TORCH_DTYPES, TensorType
 
 Tensors: TypeAlias = Sequence[torch.Tensor]
-# Maps the inputs and any residuals to the outputs and any residuals. How residuals are stored in
-# tensors is the target's own business.
+# Maps the inputs and what a forward pass has stored to the outputs and what this one stores. How
+# that lies in tensors is the target's own business.
 Call: TypeAlias = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]
-# The type of an input, or the value of a constant.
-Argument: TypeAlias = TensorType | NDArray[Any]
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A function of a program. Residuals come before its `arguments` and after its `outputs`."""
+    """A function of a program. Stored values come before `arguments` and after `outputs`."""
 
     program: Program
     name: str
-    arguments: Sequence[Argument]
-    outputs: Sequence[TensorType]
+    arguments: Sequence[TensorType]
+    # None if all the results are outputs, in the usual order of axes.
+    outputs: Sequence[TensorType] | None
     # The positions of the results to compute, if not all.
     results: Sequence[int] | None = None
+
+    def outputs_of(self, function: Function) -> Sequence[TensorType]:
+        if self.outputs is not None:
+            return self.outputs
+        return [TensorType(x.shape, TORCH_DTYPES[x.dtype]) for x in function.results]  # type: ignore[arg-type]
 
 
 class Target(Hashable, Protocol):

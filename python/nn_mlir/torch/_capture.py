@@ -10,26 +10,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx import Node
 from torch.fx.experimental.proxy_tensor import make_fx
-from torch.utils._python_dispatch import _disable_current_modes
 
 from .._tracing import ir
 from .._transforms.signatures import Input, declare_inputs
-from ._autograd import Custody
 from ._calls import Target
-from ._computation import Computation
+from ._computation import Computation, Lifetimes
 from ._errors import UnsupportedError
 from ._exports import Exports, plan_exports
+from ._internals import FakeTensorMode, schema_of, storage_of, unwrap, without_dispatch_modes
 from ._lowerings.registry import aten, decompositions
-from ._nodes import IS_VISIBLE, storage_of, tensors_in
-from ._rehearsal import Origin, Rehearsal, edges_behind, functionalized, unwrap
+from ._nodes import IS_VISIBLE, tensors_in
+from ._rehearsal import Origin, Rehearsal, edges_behind, functionalized
 from ._tensors import TensorType, numpy_dtype
-from ._translation import Translation, is_random
-
-SEED = TensorType((), torch.int64)
-_SMALL_BYTES = 2**20
+from ._translation import Translation, number_draws
 
 
 @dataclass
@@ -44,14 +39,13 @@ class Cuts:
 
 @dataclass
 class Capture:
-    """The computation takes the tensors, and then a seed if it `is_random`.
+    """The computation takes the tensors, and then a vector of `draws` seeds unless that is 0.
 
     It returns what `exports` needs, and then the new values of the `written` inputs.
     """
 
     computation: Computation
-    custody: Custody
-    is_random: bool
+    draws: int
     exports: Exports
     # From the position of an input to whether eager counts the write as a new version.
     written: dict[int, bool]
@@ -63,7 +57,7 @@ def _apart_from_the_caller(save: Callable[[torch.Tensor], None]) -> Iterator[Non
     """Keeps the grad mode and autocast, and hides the fake tensors from the caller's hooks."""
     records = torch.is_grad_enabled()
     with (
-        _disable_current_modes(),
+        without_dispatch_modes(),
         torch.inference_mode(False),
         torch.set_grad_enabled(records),
         torch.autograd.graph.saved_tensors_hooks(save, lambda x: x),
@@ -116,7 +110,7 @@ def _has_effects(node: Node) -> bool:
         return node.op in ("placeholder", "output")
     if getattr(op, "namespace", None) not in ("aten", "prims"):
         return True
-    return bool(op._schema.is_mutable or not op._schema.returns)
+    return bool(schema_of(op).is_mutable or not schema_of(op).returns)
 
 
 def _statistics(graph: torch.fx.Graph) -> set[int]:
@@ -145,14 +139,14 @@ def capture(
     exports, written, writers = Exports(), {}, set()
     outputs: list[TensorType] = []
     reaches: list[frozenset[int]] = []
-    # The bytes that eager saves for its backward pass, by storage.
-    saved: dict[int, int] = {}
+    # The storages that eager saves for its backward pass.
+    saved: set[int] = set()
     unsaved: set[int] = set()
 
     origins = [Origin.of(x) if torch.is_grad_enabled() else Origin.CONSTANT for x in tensors]
 
     def save(tensor: torch.Tensor) -> None:
-        saved[storage_of(tensor)] = tensor.numel() * tensor.element_size()
+        saved.add(storage_of(tensor))
 
     def rehearse(*fakes: torch.Tensor) -> list[torch.Tensor]:
         nonlocal exports
@@ -175,7 +169,7 @@ def capture(
                     written[position] = rehearsal.has_new_version(position)
                     writers.update(rehearsal.writers[storage_of(tensor)])
                     computed.append(tensor)
-                if saved.pop(storage_of(tensor), None) is None:
+                if storage_of(tensor) not in saved:
                     unsaved.add(position)
             if len(nodes) > 1:
                 cuts.alone = rehearsal.hidden_writers
@@ -197,17 +191,16 @@ def capture(
         module = make_fx(rehearse, decompositions())(*fakes)
     if cuts.eager:
         return cuts
+    # Also those whose results go unused, which depends on where the graph is cut.
+    draws = number_draws(module.graph)
     module.graph.eliminate_dead_code(_has_effects)
-    translation, random = Translation(module), is_random(module.graph)
-    inputs = [*map(TensorType.of, tensors), *[SEED] * random]
+    translation = Translation(module)
+    inputs = [*map(TensorType.of, tensors), *[TensorType((draws,), torch.int64)] * bool(draws)]
     cuts.eager = _refusals(translation, inputs)
     if cuts.eager or cuts.alone or cuts.last:
         return cuts
-    computation = Computation(translation, inputs, outputs, reaches, target)
-    # Copies of these cost no more than the residuals do.
-    affordable = max(_SMALL_BYTES, sum(saved.values()))
-    copied = {n for n in unsaved if tensors[n].nbytes <= affordable}.union(
-        written, _statistics(module.graph)
-    )
-    custody = Custody(frozenset(copied), frozenset(unsaved - copied))
-    return Capture(computation, custody, random, exports, written, writers)
+    transient = unsaved.union(written, _statistics(module.graph))
+    volatile = tuple(n for n in range(len(tensors)) if n not in transient)
+    lifetimes = Lifetimes(volatile, tuple(sorted(transient)))
+    computation = Computation.trace(translation, inputs, outputs, reaches, lifetimes, target)
+    return Capture(computation, draws, exports, written, writers)

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from ._backend import backend, read_options
+from ._internals import tracing_autograd_calls
 
 
 def _capturing_gradients(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -17,7 +18,7 @@ def _capturing_gradients(function: Callable[..., Any]) -> Callable[..., Any]:
         # Inside another compiled function, that one's settings hold.
         if torch.compiler.is_dynamo_compiling():
             return function(*args, **kwargs)
-        with torch._dynamo.config.patch(trace_autograd_ops=True):
+        with tracing_autograd_calls():
             return function(*args, **kwargs)
 
     return call

@@ -6,18 +6,16 @@ import atexit
 import functools
 import itertools
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
 from .. import _native
 from ..program import Function, Parameter
+from . import _internals
 from ._calls import Call, Entry, Tensors
 from ._errors import as_check_error
-from ._tensors import TensorType, view_as_tensor
 
 # What compiled code asks of an address, and what is fastest.
 _ALIGNMENT, _BEST_ALIGNMENT = 16, 256
@@ -26,7 +24,7 @@ _TF32_MODES = {(0, 0): "none", (1, 0): "conv", (0, 1): "matmul", (1, 1): "all"}
 
 @functools.cache
 def _open_stream(device: int, handle: int) -> _native.Stream:
-    stream = _native.Stream(_native.Target.CUDA, device, handle, os.fsencode(torch._C.__file__))
+    stream = _native.Stream(_native.Target.CUDA, device, handle, _internals.LIBRARY_PATH)
     # A forward pass leaves its checks to a backward pass that may never come.
     atexit.register(stream.await_checks)
     return stream
@@ -40,9 +38,8 @@ class Cuda:
 
     @classmethod
     def following_pytorch(cls, device: torch.device) -> Cuda:
-        precision = torch._C._get_fp32_precision_getter
-        allowed = precision("cuda", "conv") == "tf32", precision("cuda", "matmul") == "tf32"
-        return cls(device, _TF32_MODES[allowed], torch._C._get_cudnn_benchmark())
+        allowed = _internals.allows_tf32("conv"), _internals.allows_tf32("matmul")
+        return cls(device, _TF32_MODES[allowed], torch.backends.cudnn.benchmark)
 
     def load(self, entry: Entry) -> Function:
         return entry.program.compile(
@@ -56,7 +53,7 @@ class Cuda:
 
     def current_stream(self) -> _native.Stream:
         index = self.device.index
-        return _open_stream(index, torch._C._cuda_getCurrentRawStream(index))
+        return _open_stream(index, _internals.current_stream(index))
 
     def compile(self, entry: Entry) -> Call:
         return _QueuedCall(self, entry)
@@ -71,43 +68,24 @@ def _offsets(residuals: Sequence[Parameter]) -> list[int]:
     return [0, *itertools.accumulate(size + -size % _BEST_ALIGNMENT for size in sizes)]
 
 
-def _laid_out(tensor: torch.Tensor, type: TensorType, device: torch.device) -> torch.Tensor:
-    """Copies only a tensor that compiled code cannot read where it lies."""
-    if (
-        (tensor.stride() == type.strides or (not type.order and tensor.is_contiguous()))
-        and tensor.device == device
-        and tensor.data_ptr() % _ALIGNMENT == 0
-        and not tensor.is_neg()
-    ):
-        return tensor
-    copy = torch.empty_strided(type.shape, type.strides, dtype=type.dtype, device=device)
-    return copy.copy_(tensor.detach(), non_blocking=True)
-
-
 class _QueuedCall:
     def __init__(self, target: Cuda, entry: Entry) -> None:
-        self._target, self._outputs = target, entry.outputs
+        self._target, self._arguments = target, entry.arguments
         self._function = function = target.load(entry)
-        self._arguments = [
-            x if isinstance(x, TensorType) else view_as_tensor(np.array(x)).to(target.device)
-            for x in entry.arguments
-        ]
+        self._outputs = entry.outputs_of(function)
         taken = function.arguments[: len(function.arguments) - len(entry.arguments)]
         *self._taken_at, _ = _offsets(taken)
-        *self._made_at, self._residual_bytes = _offsets(function.results[len(entry.outputs) :])
+        *self._made_at, self._residual_bytes = _offsets(function.results[len(self._outputs) :])
 
     def __call__(self, inputs: Tensors, residuals: Tensors) -> tuple[Tensors, Tensors]:
-        device, given = self._target.device, iter(inputs)
-        arguments: list[torch.Tensor] = [
-            _laid_out(next(given), x, device) if type(x) is TensorType else x
-            for x in self._arguments
+        device = self._target.device
+        arguments = [
+            type.lay_out(x, device, _ALIGNMENT)
+            for type, x in zip(self._arguments, inputs, strict=True)
         ]
         # A hook that moves saved tensors gives back the same bytes, aligned as any allocation is.
         taken = [x.contiguous() for x in residuals]
-        outputs = [
-            torch.empty_strided(x.shape, x.strides, dtype=x.dtype, device=device)
-            for x in self._outputs
-        ]
+        outputs = [type.empty(device) for type in self._outputs]
         made = []
         if self._made_at:
             made.append(torch.empty(self._residual_bytes, dtype=torch.uint8, device=device))

@@ -13,11 +13,10 @@ from typing import Any
 
 import torch
 from torch.fx import Node
-from torch.utils._pytree import tree_map_only
 
-from ._nodes import run_node, storage_of, tensors_in
+from ._internals import is_dense, storage_of, tree_map_only
+from ._nodes import run_node, tensors_in
 from ._rehearsal import Rehearsal
-from ._tensors import is_dense
 
 _INPUTS, _OUTPUTS, _FIRST_VIEW = range(3)
 

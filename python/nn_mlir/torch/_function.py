@@ -10,20 +10,27 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import is_in_torch_dispatch_mode
-from torch.utils._pytree import TreeSpec, tree_flatten, tree_unflatten
 
 from .._tracing import dtypes, ir, trees
 from .._tracing.array import Array
 from .._tracing.conversion import cast
 from .._tracing.mistakes import TraceError
+from .._transforms.derivatives import vjp
 from .._transforms.signatures import Input, declare_inputs
 from ..errors import Error
-from ._autograd import Differentiable, is_under_transform
+from ._autograd import Differentiable
 from ._calls import Target
-from ._computation import Computation, Positions
+from ._computation import Computation, Lifetimes, Positions
+from ._internals import (
+    TreeSpec,
+    is_in_torch_dispatch_mode,
+    is_under_transform,
+    tree_flatten,
+    tree_unflatten,
+)
 from ._lowerings.registry import Result, lowering
-from ._targets import CPU, device_of, spans_devices, target_for
+from ._nodes import tensors_in
+from ._targets import device_of, spans_devices, target_for
 from ._tensors import TORCH_DTYPES, TensorType, numpy_dtype, why_foreign
 
 # The dispatcher cannot carry a Python object, so its op takes a name.
@@ -39,12 +46,30 @@ class _Kernel:
         # Another backend may keep a graph on disk, where a name must not gain a new meaning.
         self.name = uuid.uuid4().hex
         _by_name[self.name] = self
-        self.specialized = functools.cache(
-            lambda types, target: Differentiable(self.computation(types, target))
-        )
+        self.specialized = functools.cache(self._specialize)
         self.pullback = functools.cache(functools.partial(_Pullback, self))
 
-    def computation(self, types: tuple[TensorType, ...], target: Target) -> Computation:
+    def _specialize(self, types: tuple[TensorType, ...], target: Target) -> Differentiable:
+        _, results = self._trace([(type.shape, type.dtype) for type in types])
+        floats = frozenset(n for n, type in enumerate(types) if type.dtype.is_floating_point)
+        computation = Computation.trace(
+            self.apply,
+            types,
+            [TensorType(x.shape, TORCH_DTYPES[x.dtype]) for x in results],
+            [floats if dtypes.is_float(x.dtype) else frozenset() for x in results],
+            Lifetimes(volatile=tuple(range(len(types)))),
+            target,
+        )
+        return Differentiable(computation)
+
+    def _trace(self, inputs: Sequence[tuple[Any, torch.dtype]]) -> tuple[list[Array], list[Array]]:
+        with ir.tracing(ir.Trace()):
+            arrays = declare_inputs(
+                Input(tuple(shape), numpy_dtype(dtype), False, "") for shape, dtype in inputs
+            )
+            return arrays, self.apply(arrays)
+
+    def apply(self, arrays: Sequence[Array]) -> list[Array]:
         raise NotImplementedError
 
     def empty_results(self, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
@@ -56,12 +81,43 @@ class _Pullback(_Kernel):
         super().__init__()
         self._forward, self._given, self._wanted = forward, given, wanted
 
-    def computation(self, types: tuple[TensorType, ...], target: Target) -> Computation:
-        forward = self._forward.specialized(types[: len(types) - len(self._given)], target)
-        return forward.computation.pullback(self._given, self._wanted)
+    def apply(self, arrays: Sequence[Array]) -> list[Array]:
+        """Takes the inputs, and then the cotangents."""
+        count = len(arrays) - len(self._given)
+
+        def of_wanted(*chosen: Array) -> list[Array]:
+            replaced = dict(zip(self._wanted, chosen, strict=True))
+            outputs = self._forward.apply([replaced.get(n, arrays[n]) for n in range(count)])
+            return [outputs[position] for position in self._given]
+
+        _, pullback = vjp(of_wanted, *(arrays[n] for n in self._wanted))
+        return list(pullback(list(arrays[count:])))
 
     def empty_results(self, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         return [tensors[n].new_empty(tensors[n].shape) for n in self._wanted]
+
+
+class _WithoutOuterTensors(torch.overrides.TorchFunctionMode):
+    """Refuses a tensor that the user's function closes over: later calls would keep its value."""
+
+    _METADATA = frozenset(("__len__", "device", "dim", "dtype", "ndim", "numel", "shape", "size"))
+
+    def __init__(self) -> None:
+        super().__init__()
+        # By their ids, the tensors that the function has made itself.
+        self._own: dict[int, torch.Tensor] = {}
+
+    def __torch_function__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = op.__self__.__name__ if op.__name__ == "__get__" else op.__name__
+        for tensor in () if name in self._METADATA else tensors_in((args, kwargs)):
+            if id(tensor) not in self._own:
+                raise TraceError(
+                    f"an nn_mlir function closes over a tensor of shape {tuple(tensor.shape)}, "
+                    "whose changes it would miss; pass it as an argument"
+                )
+        result = op(*args, **(kwargs or {}))
+        self._own.update((id(x), x) for x in tensors_in(result))
+        return result
 
 
 class _Forward(_Kernel):
@@ -71,34 +127,16 @@ class _Forward(_Kernel):
         super().__init__()
         self._function, self._nest, self._leaves = function, nest, leaves
 
-    def _apply(self, arrays: Sequence[Array]) -> list[Array]:
+    def apply(self, arrays: Sequence[Array]) -> list[Array]:
         remaining = iter(arrays)
         leaves = [next(remaining) if leaf is _TENSOR else leaf for leaf in self._leaves]
         args, kwargs = tree_unflatten(leaves, self._nest)
-        with ir.located(None):
+        with ir.located(None), _WithoutOuterTensors():
             results, self.structure = trees.lift_leaves(self._function(*args, **kwargs))
         for result in results:
             if result.dtype not in TORCH_DTYPES:
                 raise TraceError(f"a result for PyTorch cannot hold {result.dtype}")
         return [cast(result, result.dtype) for result in results]
-
-    def _trace(self, inputs: Sequence[tuple[Any, torch.dtype]]) -> tuple[list[Array], list[Array]]:
-        with ir.tracing(ir.Trace()):
-            arrays = declare_inputs(
-                Input(tuple(shape), numpy_dtype(dtype), False, "") for shape, dtype in inputs
-            )
-            return arrays, self._apply(arrays)
-
-    def computation(self, types: tuple[TensorType, ...], target: Target) -> Computation:
-        _, results = self._trace([(type.shape, type.dtype) for type in types])
-        floats = frozenset(n for n, type in enumerate(types) if type.dtype.is_floating_point)
-        return Computation(
-            self._apply,
-            types,
-            [TensorType(x.shape, TORCH_DTYPES[x.dtype]) for x in results],
-            [floats if dtypes.is_float(x.dtype) else frozenset() for x in results],
-            target,
-        )
 
     def empty_results(self, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         """Keeps a symbolic extent that only passes through, as a batch does, and fixes others."""
@@ -137,10 +175,7 @@ _call.register_fake(lambda name, tensors: _by_name[name].empty_results(tensors))
 
 @lowering(torch.ops.nn_mlir.call.default)
 def _inline(out: Sequence[Result], name: str, arrays: Sequence[Array]) -> Sequence[Array]:
-    types = tuple(TensorType(x.shape, TORCH_DTYPES[x.dtype]) for x in arrays)
-    # Only the function is wanted, and that is the same on any target.
-    computation: Computation = _by_name[name].specialized(types, target_for(CPU)).computation
-    return computation.function(arrays)
+    return _by_name[name].apply(arrays)
 
 
 class _Traced(torch.autograd.Function):

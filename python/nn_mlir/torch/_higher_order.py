@@ -12,6 +12,7 @@ import torch
 import torch.utils.checkpoint
 from torch.fx import GraphModule, Node
 
+from ._internals import set_grad_enabled
 from ._nodes import run_node, short_name
 from ._segments import Step, Values
 
@@ -20,7 +21,7 @@ Compiler: TypeAlias = Callable[[GraphModule], Callable[..., Any]]
 
 def _follow_grad_mode(backward: GraphModule) -> None:
     """Dynamo traces a backward with gradients off, which would lose its own derivative."""
-    for node in backward.graph.find_nodes(op="call_function", target=torch._C._set_grad_enabled):
+    for node in backward.graph.find_nodes(op="call_function", target=set_grad_enabled):
         backward.graph.erase_node(node)
 
 

@@ -1,17 +1,16 @@
 """Calls on the CPU. They run on PyTorch's threads: a second pool would spin against them."""
 
-import os
 from dataclasses import dataclass
 
 import torch
 
 from .. import _native
-from .._tracing.entry import restore_signs
 from ._calls import Call, Entry, Tensors
 from ._errors import as_check_error
-from ._tensors import TensorType, numpy_dtype, view_as_numpy, view_as_tensor
+from ._internals import LIBRARY_PATH
+from ._tensors import view_as_tensor
 
-_OPENMP = _native.find_openmp(os.fsencode(torch._C.__file__))
+_OPENMP = _native.find_openmp(LIBRARY_PATH)
 
 
 @dataclass(frozen=True)
@@ -29,24 +28,27 @@ class Host:
             winograd=self.winograd,
         )
         function._set_parallel_for(_OPENMP)
-        arguments, outputs = entry.arguments, entry.outputs
-        dtypes = [numpy_dtype(type.dtype) for type in outputs]
+        outputs, device = entry.outputs_of(function), self.device
 
-        def call(inputs: Tensors, residuals: Tensors) -> tuple[Tensors, Tensors]:
-            given = iter(inputs)
-            buffers = [view_as_numpy(x.contiguous()) for x in residuals]
-            buffers += [
-                x.to_buffer(next(given)) if isinstance(x, TensorType) else x for x in arguments
-            ]
+        def call(inputs: Tensors, stored: Tensors) -> tuple[Tensors, Tensors]:
+            arguments = [x.contiguous() for x in stored]
+            arguments += (
+                type.lay_out(x, device, type.dtype.itemsize)
+                for type, x in zip(entry.arguments, inputs, strict=True)
+            )
+            results = [type.empty(device) for type in outputs]
             # A thread's first question makes PyTorch pass its count on to OpenMP.
             torch.get_num_threads()
-            results = as_check_error(function, *buffers)
-            signed = restore_signs(results[: len(outputs)], dtypes)
-            return (
-                [type.to_tensor(x) for type, x in zip(outputs, signed, strict=True)],
-                [view_as_tensor(x) for x in results[len(outputs) :]],
+            others = as_check_error(
+                function._call_at,
+                [x.data_ptr() for x in arguments],
+                [extent for n in dynamic for extent in arguments[n].shape],
+                [x.data_ptr() for x in results],
             )
+            return results, list(map(view_as_tensor, others))
 
+        # What a loop stores may have any size.
+        dynamic = [n for n, x in enumerate(function.arguments) if None in x.shape]
         return call
 
     def await_checks(self) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 from torch.fx import Node
-from torch.utils._pytree import tree_leaves
+
+from ._internals import has_storage, storage_of, tree_leaves
 
 IS_VISIBLE = "nn_mlir.is_visible"
 
@@ -74,7 +75,7 @@ def mark_visible(graph: torch.fx.Graph) -> None:
     """Marks the nodes whose gradients may be asked for, perhaps through an alias made later."""
 
     def storages(node: Node) -> set[int]:
-        return {storage_of(x) for x in tensors_in(example_of(node)) if torch._C._has_storage(x)}
+        return {storage_of(x) for x in tensors_in(example_of(node)) if has_storage(x)}
 
     observed = [node for node in graph.nodes if any(map(observes_gradients, node.users))]
     memory = set().union(*map(storages, observed))
@@ -82,7 +83,3 @@ def mark_visible(graph: torch.fx.Graph) -> None:
         node.meta[IS_VISIBLE] = not memory.isdisjoint(storages(node))
     for node in observed:
         node.meta[IS_VISIBLE] = True
-
-
-def storage_of(tensor: torch.Tensor) -> int:
-    return int(tensor.untyped_storage()._cdata)

@@ -10,26 +10,32 @@ import contextlib
 import enum
 import functools
 import operator
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
-from torch._subclasses import fake_tensor
-from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTensorMode
 from torch.fx import Node
 from torch.fx.experimental.proxy_tensor import get_proxy_mode, get_proxy_slot
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from ._errors import UnsupportedError
 from ._gradients import GradCall
-from ._lowerings.registry import aten
-from ._nodes import makes_leaf, run_node, storage_of, takes_gradients, tensors_in
-from ._translation import IS_CONSTANT, ORIGIN
-
-_DATA_DEPENDENT = (
-    fake_tensor.DataDependentOutputException,
-    fake_tensor.DynamicOutputShapeException,
+from ._internals import (
+    DATA_DEPENDENT_ERRORS,
+    FunctionalTensor,
+    FunctionalTensorMode,
+    TorchDispatchMode,
+    base_of,
+    current_backward_pass,
+    function_of,
+    has_hooks,
+    mutation_count,
+    storage_of,
+    unwrap,
+    version_of,
 )
+from ._lowerings.registry import aten
+from ._nodes import makes_leaf, run_node, takes_gradients, tensors_in
+from ._translation import IS_CONSTANT, ORIGIN
 
 
 class Origin(enum.Enum):
@@ -45,7 +51,7 @@ class Origin(enum.Enum):
     def of(tensor: torch.Tensor) -> Origin:
         if not tensor.requires_grad:
             return Origin.CONSTANT
-        if tensor._backward_hooks or tensor.retains_grad:
+        if has_hooks(tensor) or tensor.retains_grad:
             return Origin.WATCHED
         return Origin.LEAF if tensor.is_leaf else Origin.COMPUTED
 
@@ -55,11 +61,11 @@ class _Supervisor(TorchDispatchMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self._backward_pass = torch._C._current_graph_task_id()
+        self._backward_pass = current_backward_pass()
         self._records = torch.is_grad_enabled()
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if torch._C._current_graph_task_id() != self._backward_pass:
+        if current_backward_pass() != self._backward_pass:
             raise UnsupportedError("it runs a backward pass of its own")
         # Autograd takes views of its own with gradients off.
         is_muted = self._records and not torch.is_grad_enabled() and op.namespace == "aten"
@@ -90,7 +96,7 @@ def _affine_grid(theta: Any, *size: int) -> Any:
 
 
 # Eager chooses cuDNN's ops before autograd sees them.
-_SUBSTITUTES: dict[Any, Callable[..., Any]] = {
+_SUBSTITUTES: dict[Any, Any] = {
     aten.native_batch_norm.default: _honest_batch_norm,
     aten.cudnn_batch_norm.default: _batch_norm_with_reserve,
     aten.cudnn_affine_grid_generator.default: _affine_grid,
@@ -113,22 +119,8 @@ def functionalized() -> Iterator[None]:
         yield
 
 
-def unwrap(tensor: FunctionalTensor) -> torch.Tensor:
-    """The traced tensor that has the present value of `tensor`."""
-    torch._sync(tensor)
-    return torch._from_functional_tensor(tensor.elem)
-
-
-def _mutation_count(tensor: FunctionalTensor) -> int:
-    return int(torch._functionalize_mutation_counter(tensor.elem))
-
-
 def _is_expanded(tensor: torch.Tensor) -> bool:
     return any(n > 1 and not step for n, step in zip(tensor.shape, tensor.stride(), strict=True))
-
-
-def _autograd_base(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor if tensor._base is None else tensor._base
 
 
 class Rehearsal:
@@ -155,19 +147,19 @@ class Rehearsal:
             if origins[position] is not Origin.CONSTANT:
                 self._reach[_Source.apply(tensor, anchor).grad_fn] = 1 << position
         self.sources = set(self._reach)
-        self._versions = [x._version for x in self.inputs]
+        self._versions = [version_of(x) for x in self.inputs]
 
     def run(self, node: Node) -> None:
         """Raises `UnsupportedError` if only eager can run `node`."""
         operands = [x for used in node.all_input_nodes for x in tensors_in(self.values[used])]
-        counts = [_mutation_count(x) for x in operands]
+        counts = [mutation_count(x) for x in operands]
         shapes = [x.shape for x in operands]
-        histories = [_autograd_base(x).grad_fn for x in operands]
+        histories = [base_of(x).grad_fn for x in operands]
         try:
             self.values[node] = self._evaluate(node)
         except UnsupportedError:
             raise
-        except _DATA_DEPENDENT as error:
+        except DATA_DEPENDENT_ERRORS as error:
             raise UnsupportedError(
                 f"{error.func}: it gives a data-dependent size or number"
             ) from None
@@ -175,7 +167,7 @@ class Rehearsal:
             # If this is the model's own mistake, eager reports it.
             raise UnsupportedError(f"tracing it raised {error!r:.200}") from error
         written = [
-            x for x, count in zip(operands, counts, strict=True) if _mutation_count(x) != count
+            x for x, count in zip(operands, counts, strict=True) if mutation_count(x) != count
         ]
         if shapes != [x.shape for x in operands]:
             raise UnsupportedError("it resizes a tensor")
@@ -184,7 +176,7 @@ class Rehearsal:
                 raise UnsupportedError("it writes to an expanded tensor")
             if storage_of(tensor) in self._expanded:
                 self.hidden_writers.add(node)
-            history = _autograd_base(tensor).grad_fn
+            history = base_of(tensor).grad_fn
             if history is not None and history in histories:
                 raise UnsupportedError("it changes a tensor behind autograd's back")
         results = tensors_in(self.values[node])
@@ -194,7 +186,7 @@ class Rehearsal:
             self.producers.setdefault(id(tensor), node)
             if _is_expanded(tensor):
                 self._expanded.add(storage_of(tensor))
-            self._bases.setdefault(storage_of(tensor), set()).add(id(_autograd_base(tensor)))
+            self._bases.setdefault(storage_of(tensor), set()).add(id(base_of(tensor)))
         for tensor in written:
             self.writers.setdefault(storage_of(tensor), []).append(node)
             if len(self._bases[storage_of(tensor)]) > 1:
@@ -268,12 +260,12 @@ class Rehearsal:
         return storage_of(self.inputs[position]) in self.writers
 
     def has_new_version(self, position: int) -> bool:
-        return bool(self.inputs[position]._version != self._versions[position])
+        return version_of(self.inputs[position]) != self._versions[position]
 
 
 def _is_users(function: Any) -> bool:
     if isinstance(function, torch.autograd.function.BackwardCFunction):
-        return not hasattr(function._forward_cls, "is_inlined_by_nn_mlir")
+        return not hasattr(function_of(function), "is_inlined_by_nn_mlir")
     return "CppNode" in function.name()
 
 

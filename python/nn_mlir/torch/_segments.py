@@ -11,13 +11,13 @@ from typing import Any, TypeAlias
 
 import torch
 from torch.fx import Node
-from torch.utils._pytree import tree_flatten, tree_map_only
 
 from ._autograd import Differentiable
 from ._calls import Target
 from ._capture import Capture, Cuts, capture
 from ._errors import Fallbacks
-from ._nodes import device_of_node, is_for_autograd, run_node, storage_of, takes_gradients
+from ._internals import storage_of, tree_flatten, tree_map_only
+from ._nodes import device_of_node, is_for_autograd, run_node, takes_gradients
 from ._rehearsal import Origin
 from ._targets import target_for
 
@@ -68,6 +68,13 @@ def _global_state(device: torch.device) -> Hashable:
     return torch.is_grad_enabled(), autocast, torch.get_default_dtype()
 
 
+def _draw_seeds(count: int, device: torch.device) -> torch.Tensor:
+    """Each random op advances the generator alike, however many share a part."""
+    draw = functools.partial(torch.randint, -(2**63), 2**63 - 1, device=device)
+    # A GPU's generator advances by the call, and the CPU's by the number.
+    return draw((count,)) if device.type == "cpu" else torch.cat([draw((1,)) for _ in range(count)])
+
+
 @dataclasses.dataclass(frozen=True)
 class Options:
     fallbacks: Fallbacks
@@ -79,7 +86,7 @@ class _Variant:
 
     def __init__(self, captured: Capture) -> None:
         self.captured = captured
-        self._op = Differentiable(captured.computation, captured.custody)
+        self._op = Differentiable(captured.computation)
 
     def writes_to_shared_memory(self, tensors: Sequence[torch.Tensor]) -> bool:
         if not self.captured.written:
@@ -91,9 +98,8 @@ class _Variant:
 
     def __call__(self, tensors: Sequence[torch.Tensor]) -> Values:
         captured, operands = self.captured, list(tensors)
-        if captured.is_random:
-            device = captured.computation.target.device
-            operands.append(torch.randint(-(2**63), 2**63 - 1, (), device=device))
+        if captured.draws:
+            operands.append(_draw_seeds(captured.draws, captured.computation.target.device))
         outputs = self._op(*operands) if captured.computation.outputs else ()
         new_values = outputs[len(outputs) - len(captured.written) :]
         for (position, is_counted), new in zip(captured.written.items(), new_values, strict=True):

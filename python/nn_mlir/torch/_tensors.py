@@ -14,6 +14,7 @@ from .._arrays import dtype_named
 from .._native import MAX_RANK
 from .._tracing.array import Array
 from .._tracing.dtypes import DType
+from ._internals import contiguous_strides, is_dense, is_zero_tensor
 
 _NAMES = ("bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64")
 _NUMPY_DTYPES = {getattr(torch, name): dtype_named(name) for name in (*_NAMES, "bfloat16")}
@@ -35,10 +36,6 @@ def why_foreign(tensor: torch.Tensor) -> str | None:
     if tensor.ndim > MAX_RANK:
         return f"a tensor has more than {MAX_RANK} axes"
     return None
-
-
-def is_dense(tensor: torch.Tensor) -> bool:
-    return bool(torch._prims_common.is_non_overlapping_and_dense_or_false(tensor))
 
 
 @dataclass(frozen=True)
@@ -63,44 +60,42 @@ class TensorType:
 
     @cached_property
     def strides(self) -> tuple[int, ...]:
-        dense = torch._prims_common.make_contiguous_strides_for(self.buffer_shape)
+        dense = contiguous_strides(self.buffer_shape)
         return tuple(dense[axis] for axis in self._inverse) if self.order else tuple(dense)
 
     @cached_property
     def _inverse(self) -> tuple[int, ...]:
         return tuple(np.argsort(self.order or ()).tolist())
 
-    def to_buffer(self, tensor: torch.Tensor) -> NDArray[Any]:
-        """Copies only a tensor that lies in memory in another way."""
-        if not self.order and tensor.is_contiguous():
-            return view_as_numpy(tensor)
-        tensor = tensor.detach()
-        if self.order:
-            tensor = tensor.permute(self.order)
-        return view_as_numpy(tensor.contiguous())
+    def empty(self, device: torch.device) -> torch.Tensor:
+        return torch.empty_strided(self.shape, self.strides, dtype=self.dtype, device=device)
 
-    def to_tensor(self, buffer: NDArray[Any]) -> torch.Tensor:
-        if not buffer.size:
-            return torch.empty(self.shape, dtype=self.dtype, device="cpu")
-        # NumPy transposes, since autograd forbids changing a view that a Function has returned.
-        return view_as_tensor(buffer.transpose(self._inverse) if self.order else buffer)
+    def lay_out(self, tensor: torch.Tensor, device: torch.device, alignment: int) -> torch.Tensor:
+        """Copies only a tensor that compiled code cannot read where it lies."""
+        if tensor.shape != self.shape or tensor.dtype != self.dtype:
+            raise RuntimeError(
+                f"a {self.dtype} tensor of shape {self.shape} that nn_mlir saved has become a "
+                f"{tensor.dtype} one of shape {tuple(tensor.shape)}"
+            )
+        address = tensor.data_ptr()
+        if not address and tensor.numel():
+            if not is_zero_tensor(tensor):
+                raise RuntimeError(f"a tensor of shape {self.shape} has had its storage freed")
+            return self.empty(device).zero_()
+        if (
+            (tensor.stride() == self.strides or (not self.order and tensor.is_contiguous()))
+            and tensor.device == device
+            and address % alignment == 0
+            and not tensor.is_neg()
+        ):
+            return tensor
+        return self.empty(device).copy_(tensor.detach(), non_blocking=True)
 
     def load(self, buffer: Array) -> Array:
         return buffer.transpose(self._inverse) if self.order else buffer
 
     def store(self, array: Array) -> Array:
         return array.transpose(self.order) if self.order else array
-
-
-def view_as_numpy(tensor: torch.Tensor) -> NDArray[Any]:
-    array: NDArray[Any]
-    if tensor.dtype == torch.bfloat16:
-        array = (
-            tensor.resolve_neg().view(torch.int16).cpu().numpy().view(numpy_dtype(torch.bfloat16))
-        )
-    else:
-        array = tensor.numpy(force=True)
-    return array
 
 
 def view_as_tensor(array: NDArray[Any]) -> torch.Tensor:

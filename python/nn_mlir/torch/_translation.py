@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from .._random import fold_in
+from .._arrays import as_numpy
 from .._tracing import dtypes, ir
 from .._tracing.array import Array
 from .._tracing.constants import lift
@@ -22,18 +22,23 @@ from .._transforms.derivatives import stop_gradient, vjp
 from . import _lowerings  # noqa: F401
 from ._errors import UnsupportedError, location_of
 from ._gradients import GRAD
+from ._internals import schema_of, tree_map
 from ._lowerings.registry import RULES, Result, aten
-from ._tensors import numpy_dtype, view_as_numpy, why_foreign
+from ._tensors import numpy_dtype, why_foreign
 
 # Keys of a node's `meta`: the node of Dynamo's that it came from, and whether autograd takes its
 # value for a constant.
 ORIGIN = "nn_mlir.origin"
 IS_CONSTANT = "nn_mlir.is_constant"
+_DRAW = "nn_mlir.draw"
 
 
-def is_random(graph: torch.fx.Graph) -> bool:
-    """If so, the translation takes a seed after the graph's inputs."""
-    return any(node.target in RULES and RULES[node.target].random for node in graph.nodes)
+def number_draws(graph: torch.fx.Graph) -> int:
+    """Gives each random op a seed of its own, from a vector after the graph's inputs."""
+    draws = [node for node in graph.nodes if node.target in RULES and RULES[node.target].random]
+    for number, node in enumerate(draws):
+        node.meta[_DRAW] = number
+    return len(draws)
 
 
 @functools.cache
@@ -45,7 +50,7 @@ def _parameter_count(function: Callable[..., Any]) -> int | None:
 
 
 def _in_schema_order(op: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
-    rest = op._schema.arguments[len(args) :]
+    rest = schema_of(op).arguments[len(args) :]
     return [*args, *(kwargs.get(x.name, x.default_value) for x in rest)]
 
 
@@ -124,35 +129,35 @@ class Translation:
         values: dict[Node, Any] = dict(
             zip(graph.find_nodes(op="placeholder"), inputs, strict=False)
         )
-        seed = inputs[-1] if inputs else 0
+        seeds = inputs[-1] if inputs else None
         for node in graph.nodes:
             if node.op in ("placeholder", "output"):
                 continue
             try:
-                values[node] = self._evaluate(node, values, seed, refusals)
+                values[node] = self._evaluate(node, values, seeds, refusals)
             except (UnsupportedError, BoundsError, ShapeError, TraceError) as error:
                 if refusals is None:
                     raise
                 refusals.setdefault(node.meta[ORIGIN], f"{node.target}: {error.message}")
-                values[node] = torch.utils._pytree.tree_map(_stand_in, node.meta.get("val"))
+                values[node] = tree_map(_stand_in, node.meta.get("val"))
         outputs: Sequence[Array] = torch.fx.map_arg(graph.output_node().args[0], values.get)
         return outputs
 
     def _evaluate(
-        self, node: Node, values: Mapping[Node, Any], seed: Array | int, refusals: object = None
+        self, node: Node, values: Mapping[Node, Any], seeds: Any, refusals: object = None
     ) -> Any:
         """With `refusals`, the values do not matter."""
         with ir.located(self._locations.get(node)):
             if node.target is GRAD and refusals is not None:
                 return [values[x] for x in node.args[1]]
             if node.target is GRAD:
-                return self._differentiate(node, values, seed)
+                return self._differentiate(node, values, seeds)
             args, kwargs = torch.fx.map_arg((node.args, node.kwargs), values.__getitem__)
-            value = self._apply(node, args, kwargs, lambda: fold_in(seed, self._positions[node]))
+            value = self._apply(node, args, kwargs, lambda: seeds[node.meta[_DRAW]])
             is_constant = node.meta.get(IS_CONSTANT) and dtypes.is_float(value.dtype)
             return stop_gradient(value) if is_constant else value
 
-    def _differentiate(self, node: Node, values: Mapping[Node, Any], seed: Array | int) -> Any:
+    def _differentiate(self, node: Node, values: Mapping[Node, Any], seeds: Any) -> Any:
         """Traces the way from the inputs to the outputs again, as a function of the inputs."""
         outputs, inputs, cotangents = node.args
         behind = _closure(outputs, lambda x: x.all_input_nodes).union(outputs)
@@ -162,7 +167,7 @@ class Translation:
             given = dict(zip(inputs, arrays, strict=True))
             own = {**values, **given}
             for each in sorted(between, key=self._positions.__getitem__):
-                own[each] = self._evaluate(each, own, seed)
+                own[each] = self._evaluate(each, own, seeds)
                 if each in given:
                     own[each] = own[each] + given[each]
             return [own[x] for x in outputs]
@@ -180,7 +185,7 @@ class Translation:
             constant = getattr(self._module, op)
             if _describe(constant, used=True) is None:
                 raise UnsupportedError(f"it takes a {type(constant).__name__}")
-            return lift(view_as_numpy(constant))
+            return lift(as_numpy(constant.detach().cpu()))
         if op is operator.getitem:
             return args[0][args[1]]
         if op is aten.as_strided.default and _only_restrides(node):

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from torch._inductor import inductor_prims
 
 import nn_mlir as nn
 
 from ..._tracing import dtypes, primitives
 from ..._tracing.array import Array
+from .._internals import inductor_prims
 from .operands import common_dtype, convert, elementwise, spread, with_derivatives_of
 from .registry import Operand, Result, aten, lowering
 

@@ -23,7 +23,8 @@ def dropout(
 ) -> tuple[Array, Array]:
     if train is False or rate == 0:
         return x, spread(True, out[1])
-    is_kept = _unit(out[0], key) >= rate
+    # The same draw as in the other way that PyTorch spells a dropout.
+    is_kept = nn.random.bernoulli(key, 1 - rate, x.shape)
     wide = widen(x)
     # A product, so that a dropped NaN stays one, as in eager.
     factor = nn.where(is_kept, convert(1 / (1 - rate) if rate < 1 else 0, wide.dtype), 0)

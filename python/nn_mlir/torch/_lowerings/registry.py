@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
 import torch
-from torch._decomp import decomposition_table
 
 from ..._tracing.array import Array
 from ..._tracing.dtypes import DType
 from .._errors import UnsupportedError
+from .._internals import OpOverloadPacket, decomposition_table, has_kernel, schema_of
 
 __all__ = ["Operand", "Result", "UnsupportedError", "aten", "decompose", "lowering", "prims"]
 
@@ -44,7 +44,7 @@ DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {}
 
 def _overloads(ops: tuple[Any, ...]) -> Iterator[Any]:
     for op in ops:
-        if isinstance(op, torch._ops.OpOverloadPacket):
+        if isinstance(op, OpOverloadPacket):
             every = (getattr(op, name) for name in op.overloads())
             yield from (x for x in every if _is_functional(x))
         else:
@@ -53,7 +53,7 @@ def _overloads(ops: tuple[Any, ...]) -> Iterator[Any]:
 
 def _is_functional(op: Any) -> bool:
     """Leaves out TorchScript's overloads for Python's types too."""
-    return not op._schema.is_mutable and bool(torch._C._dispatch_has_kernel(op.name()))
+    return not schema_of(op).is_mutable and has_kernel(op)
 
 
 def lowering(*ops: Any, random: bool = False) -> Callable[[F], F]:

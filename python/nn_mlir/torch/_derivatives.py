@@ -1,0 +1,135 @@
+"""The programs that differentiate a computation.
+
+Its *residuals* are values of its own from which all its derivatives follow. They have gradients,
+as the tensors that eager saves do, and are numbered on from its outputs. What a forward pass
+really *stores* is whatever makes one plain backward pass fastest, and gives the residuals back.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import torch
+
+from ..program import Program
+from ._calls import Call, Entry, Tensors
+from ._computation import Computation, Lifetimes, Positions
+from ._tensors import TensorType
+
+
+class Derivatives:
+    """For gradients of some of the `wanted` inputs."""
+
+    def __init__(self, computation: Computation, wanted: Positions) -> None:
+        self.computation, self.wanted = computation, wanted
+        lifetimes = computation.lifetimes
+        handle, result_count, _, active = computation.program._handle.return_residuals(
+            "main", wanted, lifetimes.volatile, lifetimes.transient
+        )
+        self._program = computation.program._with_handle(handle)
+        self.residuals = range(len(computation.outputs), result_count)
+        self.differentiable_residuals = frozenset(active)
+
+    def pull_back(
+        self, given: Positions, wanted: Positions, joint: bool
+    ) -> tuple[Program, list[int], list[int]]:
+        """Also returns what the program takes before the cotangents, and whose gradients it has."""
+        handle, _, kept, found = self._program._handle.pull_back(
+            "main", len(self.residuals), given, wanted, joint
+        )
+        return self._program._with_handle(handle), kept, found
+
+
+class Stages:
+    """A forward pass, and the plain backward pass for cotangents of exactly the `given` outputs."""
+
+    def __init__(self, derivatives: Derivatives, given: Positions) -> None:
+        self.derivatives, self.given = derivatives, given
+        self._computation = computation = derivatives.computation
+        inputs, outputs = computation.inputs, computation.outputs
+        joint, _, self._found = derivatives.pull_back(given, derivatives.wanted, joint=True)
+        self._parts = parts = joint.split(
+            late_arguments=range(len(inputs), len(inputs) + len(given)),
+            late_results=range(len(outputs), derivatives.residuals.stop + len(self._found)),
+            volatile_arguments=computation.lifetimes.volatile,
+            transient_arguments=computation.lifetimes.transient,
+        )
+        self.forward = computation.target.compile(
+            Entry(parts.program, parts.early, inputs, outputs)
+        )
+        self._backwards: dict[Positions, tuple[list[int], Call | None]] = {}
+        self._recoveries: dict[Positions, Call] = {}
+
+    def _compile_late(self, results: list[int], outputs: list[TensorType] | None) -> Call:
+        computation, parts = self._computation, self._parts
+        arguments = [computation.inputs[n] for n in parts.kept_arguments]
+        arguments += [computation.outputs[n] for n in self.given]
+        return computation.target.compile(
+            Entry(parts.program, parts.late, arguments, outputs, results)
+        )
+
+    def backward(
+        self,
+        inputs: Mapping[int, torch.Tensor],
+        stored: Tensors,
+        cotangents: Tensors,
+        wanted: Positions,
+    ) -> dict[int, torch.Tensor]:
+        """Leaves out the gradients that are known to be zero. It may be called again."""
+        if wanted not in self._backwards:
+            first, asked = len(self.derivatives.residuals), set(wanted)
+            places = {n: first + place for place, n in enumerate(self._found) if n in asked}
+            types = [self._computation.inputs[n] for n in places]
+            late = self._compile_late(list(places.values()), types) if places else None
+            self._backwards[wanted] = list(places), late
+        found, call = self._backwards[wanted]
+        if call is None:
+            return {}
+        gradients, _ = call([*(inputs[n] for n in self._parts.kept_arguments), *cotangents], stored)
+        return dict(zip(found, gradients, strict=True))
+
+    def recover(
+        self, inputs: Mapping[int, torch.Tensor], stored: Tensors, residuals: Positions
+    ) -> Tensors:
+        """The late part computes these from what was stored alone."""
+        if not residuals:
+            return ()
+        if residuals not in self._recoveries:
+            first = self.derivatives.residuals.start
+            self._recoveries[residuals] = self._compile_late([n - first for n in residuals], None)
+        device = self._computation.target.device
+        unused = [inputs[n] for n in self._parts.kept_arguments]
+        unused += [self._computation.outputs[n].empty(device).zero_() for n in self.given]
+        return self._recoveries[residuals](unused, stored)[0]
+
+
+class Pullback:
+    """The backward pass for any results, as a computation that can be differentiated in turn."""
+
+    def __init__(self, derivatives: Derivatives, given: Positions, wanted: Positions) -> None:
+        self._forward, self._given = derivatives.computation, given
+        self._program, kept, self.found = derivatives.pull_back(given, wanted, joint=False)
+        # It takes these, in this order, and then the cotangents.
+        count, first = len(self._forward.inputs), derivatives.residuals.start
+        self.inputs = tuple(n for n in kept if n < count)
+        self.residuals = tuple(n - count + first for n in kept if n >= count)
+
+    def computation(self, operands: Tensors) -> Computation:
+        forward = self._forward
+        types = [TensorType(tuple(x.shape), x.dtype) for x in operands]
+        types[: len(self.inputs)] = (forward.inputs[n] for n in self.inputs)
+        cotangents = range(len(types) - len(self._given), len(types))
+        for position, output in zip(cotangents, self._given, strict=True):
+            if output < len(forward.outputs):
+                types[position] = forward.outputs[output]
+        volatile = [k for k, n in enumerate(self.inputs) if n in forward.lifetimes.volatile]
+        floats = frozenset(n for n, type in enumerate(types) if type.dtype.is_floating_point)
+        return Computation(
+            self._program,
+            types,
+            [forward.inputs[n] for n in self.found],
+            [floats] * len(self.found),
+            Lifetimes(volatile=(*volatile, *cotangents)),
+            forward.target,
+            skips_zeros=True,
+        )
