@@ -17,9 +17,9 @@ nn_add_library(NNAutodiff
   MinimumCut.cpp
   Residuals.cpp
   ReverseBranch.cpp
+  ReverseGuards.cpp
   ReverseLoop.cpp
   ReverseSweep.cpp
-  Sinking.cpp
   SplitFunctionPass.cpp
   Stacks.cpp
 

@@ -5,6 +5,7 @@
 #include "ForwardSweep.h"
 #include "Residuals.h"
 #include "ReverseSweep.h"
+#include "nn/Dialect/Expr.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -137,13 +138,23 @@ Differentiator::createHalves(func::FuncOp callee,
     if (!activity->isActive(input) || !isOnlySliced(input))
       continue;
     split.slicedArguments.push_back(position);
-    sweep.add(input, backward.addArgument(input.getType(), input.getLoc()));
+    sweep.addGuarded(input,
+                     {backward.addArgument(input.getType(), input.getLoc()),
+                      constant(builder, builder.getI1Type(), 0)});
   }
   if (failed(sweep.run(forward)))
     return std::nullopt;
-  func::ReturnOp::create(builder, llvm::map_to_vector(inputs, [&](Value input) {
-                           return sweep.takeOrZeros(input);
-                         }));
+  SmallVector<Value> results, guards;
+  for (auto [position, input] : llvm::zip_equal(pattern.arguments, inputs)) {
+    auto [cotangent, guard] = sweep.takeGuarded(input);
+    results.push_back(cotangent ? cotangent : sweep.takeOrZeros(input));
+    if (!guard)
+      continue;
+    guards.push_back(guard);
+    split.guardedArguments.push_back(position);
+  }
+  results.append(guards);
+  func::ReturnOp::create(builder, results);
 
   passResiduals(split);
   for (func::FuncOp half : {split.forward, split.backward}) {

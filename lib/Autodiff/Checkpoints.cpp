@@ -72,12 +72,12 @@ LogicalResult ReverseSweep::visitCheckpoint(CheckpointOp op) {
   ImplicitLocOpBuilder inside(builder.getLoc(), yield);
   ReverseSweep sweep(differentiator, activity, inside);
   for (Value input : inputs) {
-    Value soFar = take(input);
+    auto [soFar, guard] = takeGuarded(input);
     // Fused into one sum, the terms of every checkpoint would wait for the
     // last.
     if (soFar && soFar.getDefiningOp<CheckpointOp>())
       soFar = BarrierOp::create(builder, soFar.getType(), soFar, ValueRange());
-    sweep.add(input, soFar);
+    sweep.addGuarded(input, {soFar, guard});
   }
   for (auto [output, cotangent] :
        llvm::zip_equal(yield->getOperands(), resultCotangents))
@@ -85,17 +85,14 @@ LogicalResult ReverseSweep::visitCheckpoint(CheckpointOp op) {
   if (failed(sweep.run(body)))
     return failure();
 
-  SmallVector<Value> receivers, cotangents;
-  for (Value input : inputs) {
-    Value cotangent = sweep.take(input);
-    if (cotangent && cotangent.getParentBlock() == &body) {
-      receivers.push_back(input);
-      cotangents.push_back(cotangent);
-    } else {
-      add(input, cotangent);
-    }
-  }
-  yield->setOperands(cotangents);
+  SmallVector<Guarded> sums = llvm::map_to_vector(
+      inputs, [&](Value input) { return sweep.takeGuarded(input); });
+  SetVector<Value> yielded;
+  for (auto [cotangent, guard] : sums)
+    for (Value value : {cotangent, guard})
+      if (value && value.getParentBlock() == &body)
+        yielded.insert(value);
+  yield->setOperands(yielded.getArrayRef());
   for (Operation &step : llvm::make_early_inc_range(llvm::reverse(body)))
     if (isOpTriviallyDead(&step))
       step.erase();
@@ -106,12 +103,14 @@ LogicalResult ReverseSweep::visitCheckpoint(CheckpointOp op) {
                  }));
 
   auto backward = CheckpointOp::create(
-      builder, ValueRange(cotangents).getTypes(), ValueRange());
+      builder, ValueRange(yielded.getArrayRef()).getTypes(), ValueRange());
   backward.getRegion().takeBody(op.getRegion());
   op.getRegion().takeBody(firstRun);
-  for (auto [input, cotangent] :
-       llvm::zip_equal(receivers, backward.getResults()))
-    add(input, cotangent);
+  IRMapping outside;
+  outside.map(yielded, backward.getResults());
+  for (auto [input, sum] : llvm::zip_equal(inputs, sums))
+    addGuarded(input, {outside.lookupOrDefault(sum.value),
+                       outside.lookupOrDefault(sum.guard)});
   return success();
 }
 

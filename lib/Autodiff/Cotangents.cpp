@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::nn;
@@ -85,11 +86,37 @@ static Expr addInPlace(Expr total, const Contribution &term, bool isZero) {
   return total.create<tensor::InsertOp>(update, total, position);
 }
 
+static Value either(ImplicitLocOpBuilder &builder, Value lhs, Value rhs) {
+  if (!lhs || !rhs)
+    return {};
+  return lhs == rhs ? lhs : builder.createOrFold<arith::OrIOp>(lhs, rhs);
+}
+
+Value Guarded::orGuard(ImplicitLocOpBuilder &builder, Value other) const {
+  return value ? either(builder, guard, other) : other;
+}
+
+Value Cotangents::getGuard(Value primal) const {
+  auto found = sums.find(primal);
+  return found == sums.end() ? nullptr : found->second.guard;
+}
+
+SetVector<Value> Cotangents::getPrimals() const {
+  return {llvm::from_range,
+          llvm::make_filter_range(order, [&](Value x) { return has(x); })};
+}
+
 void Cotangents::add(ImplicitLocOpBuilder &builder, Value primal,
-                     Contribution term) {
+                     Contribution term, Value guard) {
   if (!term.value)
     return;
-  Sum &sum = sums[primal];
+  auto [entry, isNew] = sums.try_emplace(primal);
+  Sum &sum = entry->second;
+  if (isNew)
+    order.push_back(primal);
+  sum.guard = isNew ? guard : either(builder, sum.guard, guard);
+  if (sum.guard && matchPattern(sum.guard, m_One()))
+    sum.guard = nullptr;
   if (term.slice) {
     sum.slices.push_back(std::move(term));
     return;
@@ -127,6 +154,8 @@ Value Cotangents::takeOrZeros(ImplicitLocOpBuilder &builder, Value primal) {
 }
 
 void Cotangents::notifyOperationReplaced(Operation *op, ValueRange values) {
+  if (parent)
+    parent->notifyOperationReplaced(op, values);
   auto update = [&](auto &held) {
     for (auto [result, value] : llvm::zip_equal(op->getResults(), values))
       if (held == std::decay_t<decltype(held)>(Value(result)))
@@ -135,6 +164,7 @@ void Cotangents::notifyOperationReplaced(Operation *op, ValueRange values) {
   for (Sum &sum : llvm::make_second_range(sums)) {
     update(sum.whole);
     update(sum.rest);
+    update(sum.guard);
     for (Contribution &term : sum.slices) {
       update(term.value);
       auto &[offsets, sizes, strides] = *term.slice;

@@ -7,7 +7,6 @@
 #include "CustomVjp.h"
 #include "ForwardSweep.h"
 #include "ReverseSweep.h"
-#include "Sinking.h"
 #include "nn/Dialect/Expr.h"
 #include "nn/Dialect/NNOps.h"
 #include "nn/Interfaces/CompositeOpInterface.h"
@@ -65,8 +64,6 @@ FailureOr<Activity>
 Differentiator::prepare(Mode mode, Block &block, ValueRange inputs,
                         function_ref<SmallVector<Value>()> getOutputs) {
   Activity activity(inputs, getOutputs(), dependences);
-  if (mode == Mode::Reverse && sinkIntoBranches(block, activity))
-    activity = Activity(inputs, getOutputs(), dependences);
   if (failed(checkActiveTypes(mode, block, activity)))
     return failure();
   return activity;

@@ -39,6 +39,9 @@ struct SplitFunction {
   /// adds to their cotangents in place, so a call in a loop costs no more than
   /// the slices it reads.
   SmallVector<unsigned> slicedArguments;
+  /// The active arguments whose cotangents have guards, which `backward`
+  /// returns last.
+  SmallVector<unsigned> guardedArguments;
 };
 
 /// A function with tangents, for one activity pattern.
@@ -102,8 +105,7 @@ private:
   bool expandComposites(Mode mode, Block &block, ValueRange inputs,
                         function_ref<SmallVector<Value>()> getOutputs);
 
-  /// Makes the last changes before a sweep, which simplification would undo,
-  /// and finds what is then active. Fails at a type that has no derivative.
+  /// Finds what is active. Fails at a type that has no derivative.
   FailureOr<Activity> prepare(Mode mode, Block &block, ValueRange inputs,
                               function_ref<SmallVector<Value>()> getOutputs);
 

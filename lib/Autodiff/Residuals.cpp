@@ -7,7 +7,9 @@
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
@@ -38,6 +40,22 @@ static bool isCheap(Operation *op) {
     return structured.getNumReductionLoops() == 0;
   return op->getNumRegions() == 0 &&
          llvm::none_of(op->getResultTypes(), llvm::IsaPred<ShapedType>);
+}
+
+/// Whether `op` reads a row of a tensor from outside a branch or a callee that
+/// may differ in each iteration of a loop. To read it again, the loop would
+/// have to keep all of that tensor each time.
+static bool readsRowOfCarry(Operation *op) {
+  if (!isa<tensor::ExtractOp, tensor::ExtractSliceOp>(op) ||
+      op->getNumOperands() == 1)
+    return false;
+  Value source = op->getOperand(0);
+  Region *home = source.getParentRegion();
+  if (auto function = dyn_cast<func::FuncOp>(home->getParentOp());
+      function && function.isPrivate() && isa<BlockArgument>(source))
+    return !isa<scf::ForOp>(op->getParentOp());
+  return isa<scf::IfOp>(op->getParentOp()) && home != op->getParentRegion() &&
+         home->getParentOfType<scf::ForOp>();
 }
 
 /// An estimate of the bits that saving `value` takes.
@@ -154,7 +172,7 @@ SmallVector<Value> nn::chooseResiduals(Block &forward, Block &backward,
     forEachInput(&op, [&](unsigned input) { problem.sinks.push_back(input); });
   for (unsigned vertex = 0; vertex < values.size(); ++vertex) {
     Operation *op = values[vertex].getDefiningOp();
-    if (!op || !isCheap(op)) {
+    if (!op || !isCheap(op) || readsRowOfCarry(op)) {
       problem.sources.push_back(vertex);
       continue;
     }

@@ -76,46 +76,28 @@ static void saveResiduals(RewriterBase &rewriter, scf::IfOp branch,
 LogicalResult ReverseSweep::visitBranch(scf::IfOp branch) {
   // Each side adds to the sums so far, which it can then do in place.
   SetVector<Value> captures = findActiveCaptures(branch);
-  SmallVector<Value> totals = llvm::map_to_vector(
-      captures, [&](Value capture) { return take(capture); });
+  SmallVector<Guarded> totals = llvm::map_to_vector(
+      captures, [&](Value capture) { return takeGuarded(capture); });
 
   auto backward = scf::IfOp::create(builder, branch.getCondition(),
                                     /*withElseRegion=*/true);
-  std::array<SmallVector<Value>, 2> sums;
+  std::array<SmallVector<Guarded>, 2> sums;
   for (auto [forward, reversed, sideSums] :
        llvm::zip_equal(getSides(branch), getSides(backward), sums)) {
     ImplicitLocOpBuilder inside(branch.getLoc(), reversed->getTerminator());
     ReverseSweep side(differentiator, activity, inside);
     for (auto [capture, total] : llvm::zip_equal(captures, totals))
-      side.add(capture, total);
+      side.addGuarded(capture, total);
     for (auto [yielded, cotangent] : llvm::zip_equal(
              forward->getTerminator()->getOperands(), resultCotangents))
       side.add(yielded, cotangent);
     if (failed(side.run(*forward)))
       return failure();
     for (Value capture : captures)
-      sideSums.push_back(side.take(capture));
+      sideSums.push_back(side.takeGuarded(capture));
   }
 
-  // A sum that is zero on both sides stays symbolic.
-  SmallVector<Value> inputs;
-  std::array<SmallVector<Value>, 2> yielded;
-  for (auto [position, capture] : llvm::enumerate(captures)) {
-    if (!sums[0][position] && !sums[1][position])
-      continue;
-    inputs.push_back(capture);
-    for (auto [reversed, sideSums, values] :
-         llvm::zip_equal(getSides(backward), sums, yielded)) {
-      ImplicitLocOpBuilder inside(branch.getLoc(), reversed->getTerminator());
-      Value sum = sideSums[position];
-      values.push_back(sum ? sum : zerosLike({inside, capture}));
-    }
-  }
-  ResultRange results =
-      appendResults(rewriter, backward, yielded[0], yielded[1]);
-  for (auto [input, cotangent] : llvm::zip_equal(inputs, results))
-    add(input, cotangent);
-
+  addFromSides(backward, captures.getArrayRef(), sums);
   saveResiduals(rewriter, branch, backward);
   return success();
 }

@@ -164,8 +164,17 @@ LogicalResult ReverseSweep::visitLoop(scf::ForOp loop) {
     inits.push_back(cotangent ? cotangent : zerosLike({builder, result}));
   }
   SetVector<Value> captures = findActiveCaptures(loop);
-  for (Value capture : captures)
-    inits.push_back(takeOrZeros(capture));
+  SmallVector<Guarded> totals;
+  for (Value capture : captures) {
+    Value total = totals.emplace_back(takeGuarded(capture)).value;
+    inits.push_back(total ? total : takeOrZeros(capture));
+  }
+  // The guards of those sums are carried too. Most turn out to be unused.
+  size_t sumCount = inits.size();
+  Value yes = constant(builder, builder.getI1Type(), 1);
+  Value no = constant(builder, builder.getI1Type(), 0);
+  for (auto [total, guard] : totals)
+    inits.push_back(!total ? no : guard ? guard : yes);
 
   normalize(loop);
   auto backward = scf::ForOp::create(
@@ -176,9 +185,10 @@ LogicalResult ReverseSweep::visitLoop(scf::ForOp loop) {
 
   ReverseSweep body(differentiator, activity, inside);
   ValueRange carried = backward.getRegionIterArgs();
-  for (auto [capture, total] :
-       llvm::zip_equal(captures, carried.drop_front(carries.size())))
-    body.add(capture, total);
+  for (auto [capture, total, guard] :
+       llvm::zip_first(captures, carried.drop_front(carries.size()),
+                       carried.drop_front(sumCount)))
+    body.addGuarded(capture, {total, guard});
   for (auto [carry, cotangent] : llvm::zip_first(carries, carried))
     body.add(loop.getTiedLoopYieldedValue(carry)->get(), cotangent);
   for (auto [write, cotangent] : entryWrites)
@@ -187,19 +197,25 @@ LogicalResult ReverseSweep::visitLoop(scf::ForOp loop) {
   if (failed(body.run(*loop.getBody())))
     return failure();
 
-  SmallVector<Value> next;
-  SmallVector<Value> inputs;
-  for (BlockArgument carry : carries) {
+  SmallVector<Value> next, nextGuards;
+  for (auto [carry, cotangent] :
+       llvm::zip_first(carries, backward.getResults())) {
     next.push_back(body.takeOrZeros(carry));
-    inputs.push_back(loop.getTiedLoopInit(carry)->get());
+    add(loop.getTiedLoopInit(carry)->get(), cotangent);
   }
-  for (Value capture : captures) {
-    next.push_back(body.take(capture));
-    inputs.push_back(capture);
+  Value runs = builder.createOrFold<arith::CmpIOp>(
+      arith::CmpIPredicate::sgt, loop.getUpperBound(), loop.getLowerBound());
+  for (auto [capture, total, sum, carriedGuard] : llvm::zip_first(
+           captures, totals, backward.getResults().drop_front(carries.size()),
+           backward.getResults().drop_front(sumCount))) {
+    auto [value, guard] = body.takeGuarded(capture);
+    next.push_back(value);
+    nextGuards.push_back(guard ? guard : yes);
+    addGuarded(capture,
+               {sum, total.orGuard(builder, guard ? carriedGuard : runs)});
   }
+  next.append(nextGuards);
   scf::YieldOp::create(inside, next);
-  for (auto [input, cotangent] : llvm::zip_equal(inputs, backward.getResults()))
-    add(input, cotangent);
 
   saveResiduals(rewriter, loop, backward);
   return success();

@@ -20,7 +20,12 @@ Sweeps &ReverseSweep::getSweeps() { return differentiator; }
 
 void ReverseSweep::add(Value input, Contribution term) {
   if (isActive(input))
-    cotangents.add(builder, input, std::move(term));
+    cotangents.add(builder, input, std::move(term), currentGuard);
+}
+
+void ReverseSweep::addGuarded(Value input, Guarded term) {
+  if (isActive(input))
+    cotangents.add(builder, input, term.value, term.guard);
 }
 
 SetVector<Value> ReverseSweep::findActiveCaptures(Operation *op) const {
@@ -39,13 +44,28 @@ LogicalResult ReverseSweep::run(Block &block) {
     if (activity.isActive(&op))
       ops.push_back(&op);
 
-  if (llvm::any_of(ops, [&](Operation *op) { return failed(run(op)); }))
+  if (failed(run(ops)))
     return failure();
 
   // Whether or not this derivative used a training rule, the next would be a
   // higher one through it.
   for (auto rule : block.getOps<NormalizeGradientOp>())
     rule.setDifferentiated(true);
+  return success();
+}
+
+LogicalResult ReverseSweep::run(ArrayRef<Operation *> ops) {
+  DenseMap<Operation *, size_t> pending;
+  for (auto [turn, op] : llvm::enumerate(ops))
+    pending[op] = turn;
+  for (Operation *op : ops) {
+    if (!pending.erase(op))
+      continue;
+    Value guard = findGuard(op);
+    if (failed(guard ? runGuarded(takeGroup(op, guard, pending), guard)
+                     : run(op)))
+      return failure();
+  }
   return success();
 }
 
@@ -134,12 +154,22 @@ LogicalResult ReverseSweep::visitCall(func::CallOp call) {
     inputs.push_back(forward.getResult(position));
   for (unsigned position : pattern.results)
     inputs.push_back(resultCotangents[position]);
-  for (unsigned position : split->slicedArguments)
-    inputs.push_back(takeOrZeros(forward.getOperand(position)));
+  DenseMap<unsigned, Guarded> totals;
+  for (unsigned position : split->slicedArguments) {
+    Value input = forward.getOperand(position);
+    Guarded &total = totals[position] = takeGuarded(input);
+    inputs.push_back(total.value ? total.value : takeOrZeros(input));
+  }
   auto backward = func::CallOp::create(builder, split->backward, inputs);
+  DenseMap<unsigned, Value> guards;
+  for (auto [position, guard] : llvm::zip_equal(
+           split->guardedArguments,
+           backward.getResults().drop_front(pattern.arguments.size())))
+    guards[position] = totals.lookup(position).orGuard(builder, guard);
   for (auto [position, cotangent] :
-       llvm::zip_equal(pattern.arguments, backward.getResults()))
-    add(forward.getOperand(position), cotangent);
+       llvm::zip_first(pattern.arguments, backward.getResults()))
+    addGuarded(forward.getOperand(position),
+               {cotangent, guards.lookup(position)});
   if (!isRecomputed)
     rewriter.replaceOp(call,
                        forward.getResults().take_front(call.getNumResults()));

@@ -10,6 +10,8 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
+#include <array>
+
 namespace mlir::nn {
 
 class CheckpointOp;
@@ -36,6 +38,11 @@ public:
   LogicalResult run(Operation *op);
 
   Value take(Value primal) { return cotangents.take(builder, primal); }
+  Guarded takeGuarded(Value primal) {
+    Value guard = cotangents.getGuard(primal);
+    return {take(primal), guard};
+  }
+  void addGuarded(Value input, Guarded term);
   Value takeOrZeros(Value primal) {
     return cotangents.takeOrZeros(builder, primal);
   }
@@ -48,6 +55,19 @@ public:
   Sweeps &getSweeps() override;
 
 private:
+  /// `ops` go from last to first.
+  LogicalResult run(ArrayRef<Operation *> ops);
+  /// The guard under which all the cotangents of the results of `op` are.
+  Value findGuard(Operation *op);
+  /// Returns `last`, and takes from `pending` the ops that get cotangents only
+  /// through those returned or under the same guard.
+  SmallVector<Operation *> takeGroup(Operation *last, Value guard,
+                                     DenseMap<Operation *, size_t> &pending);
+  LogicalResult runGuarded(ArrayRef<Operation *> ops, Value guard);
+  /// Has the backward `branch` yield what each side has for `inputs`.
+  void addFromSides(scf::IfOp &branch, ArrayRef<Value> inputs,
+                    const std::array<SmallVector<Guarded>, 2> &sums);
+
   LogicalResult visit(Operation *op);
   LogicalResult visitBranch(scf::IfOp branch);
   LogicalResult visitLoop(scf::ForOp loop);
@@ -66,6 +86,7 @@ private:
   IRRewriter rewriter;
   /// Those of the op being visited.
   SmallVector<Value> resultCotangents;
+  Value currentGuard;
 };
 
 } // namespace mlir::nn

@@ -139,6 +139,22 @@ Expr broadcastAlong(Expr x, Expr like, ArrayRef<int64_t> axes) {
   return broadcast(x, shapeOf(like), getOtherAxes(axes, like.getRank()));
 }
 
+Expr cumsum(Expr x, Expr factors, int64_t axis, bool isReversed) {
+  return x.create<CumsumOp>(x.getType(), x, factors, axis, isReversed);
+}
+
+Expr shift(Expr x, int64_t axis, bool isReversed, Number filler) {
+  ImplicitLocOpBuilder &builder = x.getBuilder();
+  Shape none(x.getRank(), builder.getIndexAttr(0)), one = none;
+  one[axis] = builder.getIndexAttr(1);
+  Expr padded = x.create<tensor::PadOp>(
+      Type(), x, isReversed ? none : one, isReversed ? one : none,
+      constant(builder, x.getElementType(), filler).getValue());
+  return castTo(slice(padded, axis, builder.getIndexAttr(isReversed ? 1 : 0),
+                      extentOf(x, axis)),
+                x.getType());
+}
+
 Expr transpose(Expr x, ArrayRef<int64_t> permutation) {
   return x.create<TransposeOp>(x.getValue(), permutation);
 }

@@ -35,9 +35,9 @@ func.func @max_pool(%x: !x, %g: !y) -> !x {
   return %0#1 : !x
 }
 
-// Two sums for the statistics, which both passes share, and two more.
+// Three sums for the statistics, which both passes share, and two more.
 // SHARED-LABEL: func @batch_norm
-// SHARED-COUNT-4: nn.sum
+// SHARED-COUNT-5: nn.sum
 // SHARED-NOT: nn.sum
 // SHARED: return
 func.func @batch_norm(%x: !x, %scale: !c, %bias: !c, %g: !x) -> (!x, !x, !c, !c) {

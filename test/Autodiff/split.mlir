@@ -26,14 +26,14 @@ func.func @layers(%x: tensor<2x3x9x9xf32> {nn.name = "x"}, %u: tensor<4x3x3x3xf3
 }
 
 // RUN: nn-opt %s --nn-split-function="func=checked late-arguments=1 late-results=0" | FileCheck %s --check-prefix=CHECKS
+// A function that has a caller stays.
+// CHECKS: func.func @checked(
 // CHECKS-LABEL: func.func @checked_early(%arg0: i1) {
 // CHECKS-NEXT: nn.assert %arg0, "first"
 // CHECKS-NEXT: return
 // CHECKS-LABEL: func.func @checked_late(%arg0: i1 {nn.kept = 0 : i64}, %arg1: i1) -> i1
 // CHECKS-NEXT: nn.assert %arg1, "second"
 // CHECKS-NEXT: return %arg0
-// A function that has a caller stays.
-// CHECKS: func.func @checked(
 func.func @checked(%early: i1, %late: i1) -> i1 {
   nn.assert %late, "second"
   nn.assert %early, "first"

@@ -220,6 +220,13 @@ Expr sum(Expr x, ArrayRef<int64_t> axes);
 Expr mean(Expr x, ArrayRef<int64_t> axes);
 Expr reduceMax(Expr x, ArrayRef<int64_t> axes);
 
+/// `nn.cumsum`. `factors` may be null.
+Expr cumsum(Expr x, Expr factors, int64_t axis, bool isReversed);
+
+/// Moves the elements one place up `axis`, or with `isReversed` down, and fills
+/// the gap with `filler`.
+Expr shift(Expr x, int64_t axis, bool isReversed, Number filler);
+
 /// Axis i of `x` becomes axis `dimensions[i]` of `shape`; the others repeat.
 Expr broadcast(Expr x, ArrayRef<OpFoldResult> shape,
                ArrayRef<int64_t> dimensions);

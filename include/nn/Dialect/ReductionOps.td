@@ -115,7 +115,12 @@ def NN_CumsumOp : NN_TensorOp<"cumsum"> {
   let summary = "Running sums along an axis";
   let description = [{
     Each element becomes the sum of itself and those before it along `axis`
-    (default -1), or with `reverse` those after it. Integers wrap.
+    (default -1), or with `reverse` those after it. Integers wrap. Sums of
+    terms that are not negative never fall.
+
+    With `factors`, of the input's type, the sum so far is scaled at each step:
+    `y[i] = factors[i] * y[i - 1] + x[i]`, in that order. That also gives running
+    products, whose derivatives then need no division.
 
     ```mlir
     func.func @cumsum(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
@@ -124,11 +129,12 @@ def NN_CumsumOp : NN_TensorOp<"cumsum"> {
     }
     ```
   }];
-  let arguments = (ins NN_NumberTensor:$input, NN_IntOr<"-1">:$axis,
-                       UnitAttr:$reverse);
+  let arguments = (ins NN_NumberTensor:$input, Optional<NN_NumberTensor>:$factors,
+                       NN_IntOr<"-1">:$axis, UnitAttr:$reverse);
   let results = (outs NN_NumberTensor:$result);
   let assemblyFormat =
-      NN_Format<"$input", [NN_AxisClause, "`reverse` $reverse"]>.value;
+      NN_Format<"$input", ["`factors` `(` $factors `)`", NN_AxisClause,
+                           "`reverse` $reverse"]>.value;
   let extraClassDeclaration = NN_AxisAccessor;
 }
 

@@ -224,66 +224,51 @@ static void setExtremumSlopes(ImplicitLocOpBuilder &b, Output &output,
   };
 }
 
-/// With up to this many zeros in a product, its derivatives of every order are
-/// exact. With more, they are zero up to this order.
-static constexpr int kExactZeros = 4;
+/// The product of the elements before each along `axis`, or of those after it.
+static Expr multiplyEarlier(Expr x, int64_t axis, bool isReversed) {
+  // Only the first place holds a term. Adding -0 changes no sign.
+  Expr start = shift(fullLike(x, -0.0), axis, isReversed, 1);
+  return cumsum(start, shift(x, axis, isReversed, 1), axis, isReversed);
+}
 
-/// The product of `count` values that are zero, as a polynomial in `powers`,
-/// the sums of their first powers. It has that product's derivatives.
-static Expr multiplyZeros(Expr count, ArrayRef<Expr> powers) {
-  // This power is as flat as a longer product is known to be, and then gives no
-  // finite derivative rather than a wrong one.
-  Expr product =
-      pow(select(count >= kExactZeros, powers[0], 1), kExactZeros - 0.5);
-  // Newton's identities give the elementary symmetric polynomials.
-  SmallVector<Expr> symmetric{fullLike(product, 1)};
-  for (int degree = 1; degree < kExactZeros; ++degree) {
-    Expr sum = symmetric[0] * powers[degree - 1];
-    for (int lower = 1; lower < degree; ++lower)
-      sum = symmetric[lower] * powers[degree - lower - 1] - sum;
-    symmetric.push_back(sum / degree);
+/// `access` with further axes, so that each point has an element of its own.
+static Access separatePoints(MLIRContext *context, Access access,
+                             ArrayRef<Index> extents) {
+  for (unsigned loop : llvm::reverse(llvm::seq<unsigned>(extents.size()))) {
+    AffineExpr counter = getAffineDimExpr(loop, context);
+    if (access.isInjective(extents) ||
+        llvm::is_contained(access.subscripts, counter))
+      continue;
+    access.subscripts.push_back(counter);
+    access.shape.push_back(extents[loop]);
   }
-  for (auto [degree, polynomial] : llvm::enumerate(symmetric))
-    product = select(eq(count, degree), polynomial, product);
-  return product;
+  return access;
 }
 
-/// A power of `term` where it is zero, and elsewhere a constant zero.
-static Expr powerIfZero(Expr term, int exponent) {
-  Expr base = select(eq(term, 0), term, 0), power = base;
-  for (int factors = 1; factors < exponent; ++factors)
-    power = power * base;
-  return power;
-}
-
-/// The slope in a term is the product of the others. That is a quotient unless
-/// the term is zero, and then the product of the other zeros and of the rest.
+/// The slope in a term is the product of those before it and those after it. A
+/// quotient would fail at a zero, and its derivatives would cancel beside one.
 static void setProductSlopes(ImplicitLocOpBuilder &b, Output &output) {
-  auto oneIfZero = [](Expr term) { return select(eq(term, 0), 1, term); };
   Access access = output.access;
+  Access points = separatePoints(b.getContext(), access, output.term.extents);
+  Expr terms = multiplyInto(b, output.term, points);
+  SmallVector<Index> lines = access.shape;
+  int64_t axis = std::ssize(lines);
+  lines.push_back(1);
+  for (Index extent : ArrayRef(points.shape).drop_front(axis))
+    lines.back() = lines.back() * extent;
+  // Either side may leave the range that their product is in.
+  Expr wide = convert(reshape(terms, folded(b, lines)), b.getF64Type());
   Expr init(b, output.init);
-  Expr all = multiplyInto(b, output.term, access);
-  Expr rest = multiplyInto(b, output.term.map(b, oneIfZero), access);
-  Expr zeros =
-      count(b, output, [](Formula &, Expr term) { return eq(term, 0); });
-  SmallVector<Expr> powers;
-  for (int exponent = 1; exponent < kExactZeros; ++exponent) {
-    auto power = [&](Expr term) { return powerIfZero(term, exponent); };
-    powers.push_back(sumInto(b, output.term.map(b, power), access));
-  }
+  Expr others = multiplyEarlier(wide, axis, /*isReversed=*/false) *
+                multiplyEarlier(wide, axis, /*isReversed=*/true) *
+                broadcastAlong(convert(init, b.getF64Type()), wide, axis);
+  Expr slopes =
+      reshape(convert(others, terms.getElementType()), shapeOf(terms));
 
+  Expr all = multiplyInto(b, output.term, access);
   output.throughInit = [=](Expr change) { return change * all; };
-  output.weigh = [=](const Formula &term, Formula &next, Expr change) {
-    auto at = [&](Expr tensor) { return element(next, tensor, access); };
-    Expr value = term.evaluate(change.getBuilder(), next.getArguments());
-    SmallVector<Expr> otherPowers;
-    for (int exponent = 1; exponent < kExactZeros; ++exponent)
-      otherPowers.push_back(at(powers[exponent - 1]) -
-                            powerIfZero(value, exponent));
-    Expr others = select(eq(value, 0),
-                         at(rest) * multiplyZeros(at(zeros) - 1, otherPowers),
-                         at(all) / oneIfZero(value));
-    return change * (at(init) * others);
+  output.weigh = [=](const Formula &, Formula &next, Expr change) {
+    return change * element(next, slopes, points);
   };
 }
 

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
+#include <cmath>
 #include <numbers>
 
 using namespace mlir;
@@ -17,10 +18,14 @@ static void addExponentials(RuleSet rules) {
   rules.slope<math::Exp2Op>([](Expr x, Expr y) { return ln2 * y; });
   // y + 1 would lose every digit far to the left.
   rules.slope<math::ExpM1Op>([](Expr x, Expr y) { return exp(x); });
-  rules.slope<math::LogOp>([](Expr x, Expr y) { return 1 / x; });
-  rules.slope<math::Log2Op>([](Expr x, Expr y) { return (1 / ln2) / x; });
-  rules.slope<math::Log10Op>([](Expr x, Expr y) { return (1 / ln10) / x; });
-  rules.slope<math::Log1pOp>([](Expr x, Expr y) { return 1 / (1 + x); });
+  // The reciprocal of a subnormal number would overflow.
+  rules.partial<math::LogOp>([](Expr d, Expr x, Expr y) { return d / x; });
+  rules.partial<math::Log2Op>(
+      [](Expr d, Expr x, Expr y) { return d * (1 / ln2) / x; });
+  rules.partial<math::Log10Op>(
+      [](Expr d, Expr x, Expr y) { return d * (1 / ln10) / x; });
+  rules.partial<math::Log1pOp>(
+      [](Expr d, Expr x, Expr y) { return d / (1 + x); });
   rules.slope<math::ErfOp>(
       [](Expr x, Expr y) { return 2 * inv_sqrtpi * exp(-(x * x)); });
   rules.slope<math::ErfcOp>(
@@ -39,7 +44,8 @@ static Expr powerSlope(Expr a, Expr b) {
 
 static void addPowers(RuleSet rules) {
   rules.slope<math::SqrtOp>([](Expr x, Expr y) { return 0.5 / y; });
-  rules.slope<math::RsqrtOp>([](Expr x, Expr y) { return -0.5 * y * y * y; });
+  rules.partial<math::RsqrtOp>(
+      [](Expr d, Expr x, Expr y) { return -0.5 * d * y * y * y; });
   rules.slope<math::CbrtOp>([](Expr x, Expr y) { return 1 / (3 * y * y); });
   rules.partials<math::PowFOp>(
       [](Expr d, Expr a, Expr b, Expr y) { return d * powerSlope(a, b); },
@@ -55,6 +61,18 @@ static void addPowers(RuleSet rules) {
       });
 }
 
+/// A constant that takes the larger of `a` and `b` to about 1, so that their
+/// squares neither overflow nor vanish.
+static Expr scaleOf(Expr a, Term b) {
+  return stopGradient(maximum(abs(a), abs(b.shapedLike(a))));
+}
+
+/// a / (a^2 + b^2).
+static Expr overSquares(Expr a, Expr b) {
+  Expr scale = scaleOf(a, b), u = a / scale, v = b / scale;
+  return select(eq(scale, INFINITY), 0, u / (u * u + v * v) / scale);
+}
+
 static void addTrigonometric(RuleSet rules) {
   rules.slope<math::SinOp>([](Expr x, Expr y) { return cos(x); });
   rules.slope<math::CosOp>([](Expr x, Expr y) { return -sin(x); });
@@ -65,8 +83,8 @@ static void addTrigonometric(RuleSet rules) {
       [](Expr x, Expr y) { return -rsqrt((1 - x) * (1 + x)); });
   rules.slope<math::AtanOp>([](Expr x, Expr y) { return 1 / (1 + x * x); });
   rules.partials<math::Atan2Op>(
-      [](Expr d, Expr a, Expr b, Expr y) { return d * b / (a * a + b * b); },
-      [](Expr d, Expr a, Expr b, Expr y) { return d * -a / (a * a + b * b); });
+      [](Expr d, Expr a, Expr b, Expr y) { return d * overSquares(b, a); },
+      [](Expr d, Expr a, Expr b, Expr y) { return d * -overSquares(a, b); });
   rules.elementwise<math::SincosOp>(
       [](math::SincosOp op, unsigned result, unsigned, Expr d) {
         return d * (result == 0 ? d.wrap(op.getCos()) : -d.wrap(op.getSin()));
@@ -79,7 +97,10 @@ static void addHyperbolic(RuleSet rules) {
   rules.slope<math::CoshOp>(
       [](Expr x, Expr y) { return apply<math::SinhOp>(x); });
   rules.slope<math::TanhOp>([](Expr x, Expr y) { return 1 - y * y; });
-  rules.slope<math::AsinhOp>([](Expr x, Expr y) { return rsqrt(x * x + 1); });
+  rules.slope<math::AsinhOp>([](Expr x, Expr y) {
+    Expr scale = scaleOf(x, 1), u = x / scale, v = 1 / scale;
+    return select(eq(v, 0), 0, rsqrt(u * u + v * v) * v);
+  });
   rules.slope<math::AcoshOp>(
       [](Expr x, Expr y) { return rsqrt(x - 1) * rsqrt(x + 1); });
   rules.slope<math::AtanhOp>(

@@ -25,8 +25,43 @@ static Expr transposeSum(SumOp op, unsigned, Expr g) {
                         op.getReducedAxes());
 }
 
-static Expr transposeCumsum(CumsumOp op, unsigned, Expr g) {
-  return g.create<CumsumOp>(g.getType(), g, op.getAxis(), !op.getReverse());
+/// What each factor scales, times `change`. The first scales nothing.
+static Expr timesSumBefore(CumsumOp op, Expr change) {
+  int64_t axis = op.getNormalizedAxis();
+  bool isReversed = op.getReverse();
+  Expr scales = shift(fullLike(change, 1), axis, isReversed, 0);
+  return select(eq(scales, 0), 0, change) *
+         shift(change.wrap(op.getResult()), axis, isReversed, 0);
+}
+
+static LogicalResult pullBackCumsum(CumsumOp op, ImplicitLocOpBuilder &builder,
+                                    Pullback &pullback) {
+  int64_t axis = op.getNormalizedAxis();
+  bool goesBack = !op.getReverse();
+  Expr factors(builder, op.getFactors());
+  Expr dx = cumsum({builder, pullback.getCotangent(op)},
+                   factors ? shift(factors, axis, goesBack, 1) : factors, axis,
+                   goesBack);
+  pullback.add(op.getInput(), {dx});
+  if (factors && pullback.isActive(factors))
+    pullback.add(factors, {timesSumBefore(op, dx)});
+  return success();
+}
+
+static LogicalResult pushForwardCumsum(CumsumOp op,
+                                       ImplicitLocOpBuilder &builder,
+                                       Pushforward &pushforward) {
+  Expr factors(builder, op.getFactors());
+  Expr d(builder, pushforward.getTangent(op.getInput()));
+  if (Value change = factors ? pushforward.getTangent(factors) : nullptr) {
+    Expr term = timesSumBefore(op, {builder, change});
+    d = d ? d + term : term;
+  }
+  if (d)
+    pushforward.setTangent(
+        op, castTo(cumsum(d, factors, op.getNormalizedAxis(), op.getReverse()),
+                   op.getType()));
+  return success();
 }
 
 /// Where the input of a maximum or minimum equals the result.
@@ -73,7 +108,8 @@ static LogicalResult pushForwardExtremum(OpT op, ImplicitLocOpBuilder &builder,
 
 void nn::addReductionRules(RuleSet rules) {
   rules.linear<transposeSum>();
-  rules.linear<transposeCumsum>();
+  rules.reverse<pullBackCumsum>();
+  rules.forward<pushForwardCumsum>();
   rules.reverse<pullBackExtremum<MaxOp>>();
   rules.reverse<pullBackExtremum<MinOp>>();
   rules.forward<pushForwardExtremum<MaxOp>>();

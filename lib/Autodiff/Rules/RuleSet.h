@@ -91,6 +91,15 @@ public:
     });
   }
 
+  /// The same where the slope alone could leave the range: `apply(d, x, y)` is
+  /// `d` times it.
+  template <typename OpT, typename Apply>
+  void partial(Apply) {
+    elementwise<OpT>([](OpT op, unsigned, unsigned, Expr d) {
+      return Apply()(d, d.wrap(op->getOperand(0)), d.wrap(op->getResult(0)));
+    });
+  }
+
   /// Each of the two takes `(d, a, b, y)` and applies one partial to `d`.
   template <typename OpT, typename InA, typename InB>
   void partials(InA, InB) {

@@ -41,7 +41,7 @@ static void mergeRuns(ImplicitLocOpBuilder &b, const Access &from,
 
 void cpu::scheduleSort(Emitter &emitter, const Lines &lines) {
   ImplicitLocOpBuilder &b = emitter.b;
-  auto [input, result, count, length, inner] = lines;
+  auto [input, result, count, length, inner, factors] = lines;
   Access spare{
       emitter.scratch(result.element, count * length), result.element, 0, {}};
   // The first pass leaves runs of two, and each later round quadruples them.

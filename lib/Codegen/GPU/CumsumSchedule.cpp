@@ -2,7 +2,8 @@
 //
 // A team takes a stretch of a line, a tile at a time. If the lines are too few
 // to fill the card, each is cut into chunks: a first launch sums those, and the
-// second starts each from the sum of the ones before it.
+// second starts each from the sum of the ones before it. With factors, a thread
+// takes a whole line.
 //
 //===----------------------------------------------------------------------===//
 
@@ -40,10 +41,8 @@ private:
     return combine(b, CombiningKind::ADD, lhs, rhs);
   }
   Value zero(Type type) { return neutral(b, CombiningKind::ADD, type); }
-  Value teamTotal(Team &team, Value sum);
-  Value
-  forEachRun(const Stretch &stretch, const Team &team, Value carry,
-             function_ref<Value(Index first, Carried sums, Value carry)> body);
+  Value forEachRun(const Stretch &stretch, Team &team,
+                   function_ref<void(Index first, Carried sums)> body);
   void storeRun(const Stretch &stretch, Index first, Carried sums);
 
   Grid &grid;
@@ -97,18 +96,12 @@ Index CumsumSchedule::addressOf(Index line, Index step) const {
          mod(line, inner);
 }
 
-Value CumsumSchedule::teamTotal(Team &team, Value sum) {
-  team.combine(CombiningKind::ADD, sum);
-  return sum;
-}
-
-/// Gives `body` the running sums of each of a thread's runs, and its first
-/// step.
-Value CumsumSchedule::forEachRun(
-    const Stretch &stretch, const Team &team, Value carry,
-    function_ref<Value(Index, Carried, Value)> body) {
+/// Gives `body` the first step of each of a thread's runs, and its running sums
+/// from the start of the stretch. Returns the stretch's last.
+Value CumsumSchedule::forEachRun(const Stretch &stretch, Team &team,
+                                 function_ref<void(Index, Carried)> body) {
   return emitLoop(
-      b, {stretch.chunk * tiles, tiles}, {carry},
+      b, {stretch.chunk * tiles, tiles}, {zero(wide)},
       [&](Index tile, Carried state) -> Carried {
         Index first = (tile * teamSize + team.member) * kRun;
         Carried sums;
@@ -139,7 +132,11 @@ Value CumsumSchedule::forEachRun(
           if (i != 0)
             sum = add(sums[i - 1], sum);
         }
-        return {body(first, sums, state[0])};
+        Value total = team.scan(sums);
+        for (Value &sum : sums)
+          sum = add(state[0], withElement(b, sum, wide));
+        body(first, sums);
+        return {add(state[0], withElement(b, total, wide))};
       })[0];
 }
 
@@ -171,14 +168,9 @@ void CumsumSchedule::emit() {
   if (chunks.constant() != 1) {
     totals.storage = grid.emitter.scratch(wide, (chunks - 1) * count);
     grid.launch(groups * (chunks - 1), [&](ThreadBlock &block) {
-      Team team(b, block, teamSize, spacing, /*isInLoop=*/false);
+      Team team(b, block, teamSize, spacing, /*isInLoop=*/true);
       Stretch stretch = stretchOf(block, team);
-      Value sum = teamTotal(
-          team, forEachRun(stretch, team, zero(wide),
-                           [&](Index, Carried sums, Value carry) {
-                             return add(carry,
-                                        withElement(b, sums.back(), wide));
-                           }));
+      Value sum = forEachRun(stretch, team, [](Index, const Carried &) {});
       grid.onlyIf(stretch.exists & (team.member == 0), [&] {
         store(b, sum, totals, stretch.chunk * count + stretch.line, 0);
       });
@@ -189,29 +181,30 @@ void CumsumSchedule::emit() {
     Team team(b, block, teamSize, spacing, /*isInLoop=*/true);
     Stretch stretch = stretchOf(block, team);
     Value start = zero(wide);
-    if (totals.storage)
-      start = teamTotal(
-          team,
-          emitLoop(b, {0, ceilDiv(stretch.chunk - team.member, teamSize)},
-                   {start}, [&](Index i, Carried sum) -> Carried {
-                     Index chunk = i * teamSize + team.member;
-                     return {
-                         add(sum[0], load(b, totals,
-                                          chunk * count + stretch.line, 0, 1))};
-                   })[0]);
-    forEachRun(stretch, team, start,
-               [&](Index first, Carried sums, Value carry) {
-                 auto [before, total] = team.scan(sums.back());
-                 for (Value &sum : sums)
-                   sum = withElement(
-                       b, add(carry, withElement(b, add(before, sum), wide)),
-                       lines.result.element);
-                 storeRun(stretch, first, sums);
-                 return add(carry, withElement(b, total, wide));
-               });
+    if (totals.storage) {
+      // One member adds them in order, to reach just where the last chunk ends.
+      start = emitLoop(b, {0, (team.member == 0).select(stretch.chunk, 0)},
+                       {start}, [&](Index chunk, Carried sum) -> Carried {
+                         Index address = chunk * count + stretch.line;
+                         return {add(sum[0], load(b, totals, address, 0, 1))};
+                       })[0];
+      team.combine(CombiningKind::ADD, start);
+    }
+    forEachRun(stretch, team, [&](Index first, Carried sums) {
+      for (Value &sum : sums)
+        sum = withElement(b, add(start, sum), lines.result.element);
+      storeRun(stretch, first, sums);
+    });
   });
 }
 
 void device::scheduleCumsum(Grid &grid, const Lines &lines, bool isReversed) {
-  CumsumSchedule(grid, lines, isReversed).emit();
+  if (!lines.factors)
+    return CumsumSchedule(grid, lines, isReversed).emit();
+  // The product of a stretch's factors may overflow where no result does.
+  grid.launchThreads(lines.outer * lines.inner, [&](Index line) {
+    Index inner = nonzero(lines.inner);
+    emitRunningSums(grid.b, lines, floorDiv(line, inner), mod(line, inner), 1,
+                    isReversed);
+  });
 }

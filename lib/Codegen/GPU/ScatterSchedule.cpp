@@ -28,7 +28,7 @@ using namespace mlir::nn::schedule;
 using vector::CombiningKind;
 
 /// So many consecutive updates of one row are first added up by themselves.
-/// That bounds both a popular row's time and its rounding error.
+/// That shortens a popular row's time.
 static constexpr int64_t kBatch = 64;
 /// The planes that share one sort in a block, or one search in a thread.
 static constexpr int64_t kMostPlanes = 8;
@@ -206,8 +206,13 @@ ScatterSchedule::ScatterSchedule(Grid &grid, KernelReader &reader,
 
 Value ScatterSchedule::addUp(Span span, Value sum,
                              function_ref<Value(Index)> termAt) {
-  return emitLoop(b, span, {sum}, [&](Index i, Carried now) -> Carried {
-    return {combine(b, CombiningKind::ADD, now[0], termAt(i))};
+  Value none = arith::ConstantOp::create(b, b.getZeroAttr(sum.getType()));
+  return emitLoop(b, span, {sum, none}, [&](Index i, Carried now) -> Carried {
+    if (span.size.upperBound() <= kBatch ||
+        !isa<FloatType>(scatter.result.element))
+      return {combine(b, CombiningKind::ADD, now[0], termAt(i)), none};
+    auto [next, excess] = addCompensated(b, {now[0], now[1]}, termAt(i));
+    return {next, excess};
   })[0];
 }
 

@@ -109,24 +109,29 @@ void Team::combine(ArrayRef<CombiningKind> kinds,
   }
 }
 
-std::pair<Value, Value> Team::scan(Value value) {
+Value Team::scan(MutableArrayRef<Value> sums) {
   auto add = [&](Value lhs, Value rhs) {
     return schedule::combine(b, CombiningKind::ADD, lhs, rhs);
   };
-  Value before = neutral(b, CombiningKind::ADD, value.getType());
+  Value last = sums.back(),
+        zero = neutral(b, CombiningKind::ADD, last.getType());
+  auto startFrom = [&](Value before) {
+    for (Value &sum : sums)
+      sum = add(before, sum);
+  };
   for (int64_t bit = spacing; bit < std::min(spacing * size, kWarpThreads);
        bit *= 2) {
-    Value other = exchange(value, bit);
-    before = (mod(floorDiv(block.thread, bit), 2) == 1)
-                 .select(add(other, before), before);
-    value = add(value, other);
+    Value other = exchange(last, bit);
+    startFrom((mod(floorDiv(block.thread, bit), 2) == 1).select(other, zero));
+    last = add(last, other);
   }
-  SmallVector<Value> parts = gatherWarps(value).front();
+  SmallVector<Value> parts = gatherWarps(last).front();
   Index own = floorDiv(member, std::max<int64_t>(kWarpThreads / spacing, 1));
-  Value total = parts.front(), inWarp = before;
+  Value total = parts.front(), before = zero;
   for (int64_t warp = 1; warp < std::ssize(parts); ++warp) {
-    before = (own == warp).select(add(total, inWarp), before);
+    before = (own == warp).select(total, before);
     total = add(total, parts[warp]);
   }
-  return {before, total};
+  startFrom(before);
+  return total;
 }

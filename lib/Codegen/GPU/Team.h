@@ -29,8 +29,10 @@ public:
   void combine(ArrayRef<vector::CombiningKind> kinds,
                MutableArrayRef<Value> values);
 
-  /// Returns the sum of the earlier members' values, and that of all.
-  std::pair<Value, Value> scan(Value value);
+  /// Adds the earlier members' terms to a member's running `sums`, and returns
+  /// the team's last. Each starts from the very bits of the one before it, so
+  /// rounding never makes them fall.
+  Value scan(MutableArrayRef<Value> sums);
 
 private:
   Value exchange(Value value, int64_t bit);

@@ -2,6 +2,9 @@
 
 #include "nn/Codegen/Schedule/Accumulators.h"
 
+#include "nn/Codegen/Schedule/KernelReader.h"
+#include "nn/Codegen/Schedule/Loops.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -45,6 +48,45 @@ Value schedule::neutral(ImplicitLocOpBuilder &b, CombiningKind kind,
 Value schedule::combine(ImplicitLocOpBuilder &b, CombiningKind kind,
                         Value total, Value term) {
   return vector::makeArithReduction(b, b.getLoc(), kind, total, term);
+}
+
+CompensatedSum schedule::addCompensated(ImplicitLocOpBuilder &b,
+                                        CompensatedSum total, Value term) {
+  Value step = arith::SubFOp::create(b, term, total.excess);
+  Value sum = arith::AddFOp::create(b, total.sum, step);
+  Value excess =
+      arith::SubFOp::create(b, arith::SubFOp::create(b, sum, total.sum), step);
+  // The excess of an infinite sum would turn it into NaN.
+  Value zero = arith::ConstantOp::create(b, b.getZeroAttr(sum.getType()));
+  Value isFinite =
+      arith::CmpFOp::create(b, arith::CmpFPredicate::OEQ,
+                            arith::SubFOp::create(b, excess, excess), zero);
+  return {sum, arith::SelectOp::create(b, isFinite, excess, zero)};
+}
+
+void schedule::emitRunningSums(ImplicitLocOpBuilder &b, const Lines &lines,
+                               Index outer, Index column, int64_t lanes,
+                               bool isReversed) {
+  Type wide = runningSumType(lines.result.element);
+  Value zero = neutral(b, CombiningKind::ADD, Lanes{{}, lanes}.typeOf(wide));
+  emitLoop(
+      b, {0, lines.length}, {zero}, [&](Index step, Carried sum) -> Carried {
+        Index position = isReversed ? lines.length - 1 - step : step;
+        Index address =
+            (outer * lines.length + position) * lines.inner + column;
+        auto read = [&](const Access &operand) {
+          return withElement(b, load(b, operand, address, 1, lanes), wide);
+        };
+        // The first factor has nothing to scale, even if it is infinite.
+        if (lines.factors)
+          sum[0] =
+              (step == 0).select(zero, combine(b, CombiningKind::MUL, sum[0],
+                                               read(*lines.factors)));
+        Value next = combine(b, CombiningKind::ADD, sum[0], read(lines.input));
+        store(b, withElement(b, next, lines.result.element), lines.result,
+              address, 1);
+        return {next};
+      });
 }
 
 Type schedule::runningSumType(Type element) {

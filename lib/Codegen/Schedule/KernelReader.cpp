@@ -225,7 +225,10 @@ Lines KernelReader::readLines(Operation *op, int64_t axis) {
 }
 
 Lines KernelReader::read(CumsumOp op) {
-  return readLines(op, op.getNormalizedAxis());
+  Lines lines = readLines(op, op.getNormalizedAxis());
+  if (op.getFactors())
+    lines.factors = readableViewOf(op.getFactors()).access;
+  return lines;
 }
 
 Lines KernelReader::read(SortOp op) {

@@ -7,6 +7,8 @@
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
+#include <cmath>
+
 using namespace mlir;
 using namespace mlir::nn;
 
@@ -15,12 +17,19 @@ static void centre(Normalization &norm, Expr x, Expr mean) {
   norm.centred = x - broadcastAlong(mean, x, norm.axes);
 }
 
-/// Takes the statistics from `x`, the variance from centred values.
+/// Takes the statistics from `x`. The pass that sums the squares of centred
+/// values also measures the error of the mean, so a constant is centred to 0.
 static void measure(Normalization &norm, Expr x, double epsilon) {
   centre(norm, x, mean(x, norm.axes));
   Expr squares = sum(norm.centred * norm.centred, norm.axes);
+  Expr excess = stopGradient(sum(norm.centred, norm.axes));
   OpFoldResult count = countAlong(x, norm.axes);
   Expr divisor = extentAsTensor(x.getBuilder(), count, x.getElementType());
+  Expr known = stopGradient(squares);
+  Expr error = select(known < INFINITY, excess / maximum(divisor, 1), 0);
+  centre(norm, x, norm.mean + error);
+  squares =
+      squares - select(known < INFINITY, minimum(excess * error, known), 0);
   norm.variance = squares / divisor;
 
   // The variance of nothing is NaN, but the gradient of the scale is then zero.

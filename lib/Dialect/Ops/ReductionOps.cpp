@@ -66,7 +66,12 @@ LogicalResult CumsumOp::describeShapes(ShapeRule &rule) {
   Extents shape = rule.shapeOf(getInput());
   if (failed(rule.requireAxis("axis", getAxis(), shape.size())))
     return failure();
-  return rule.addResult(shape, getElementTypeOrSelf(getInput()));
+  Type element = getElementTypeOrSelf(getInput());
+  if (Value factors = getFactors())
+    if (failed(rule.requireElementType("factors", factors, element)) ||
+        failed(rule.requireShape("factors", factors, shape, "input")))
+      return failure();
+  return rule.addResult(shape, element);
 }
 
 LogicalResult SortOp::describeShapes(ShapeRule &rule) {

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._notation import fromfunction, prod_over
-from .._tracing import dtypes, primitives, sizes
+from .._tracing import dtypes, ir, primitives, sizes
 from .._tracing.arguments import as_axes
 from .._tracing.array import Array, ArrayLike, Axes, as_extent
 from .._tracing.constants import as_dtype, lift
@@ -16,7 +16,7 @@ from .._tracing.entry import operation
 from .._tracing.mistakes import ShapeError
 from .._tracing.primitives import elementwise, replaced
 from .._transforms.control_flow import scan
-from .arithmetic import maximum, multiply
+from .arithmetic import maximum
 from .elementary import exp, log, sqrt
 from .joining import concatenate
 from .logic import isfinite, isnan
@@ -97,6 +97,13 @@ def mean(
     return sum(a, axis, keepdims=keepdims, where=where) / _count(a, axis, keepdims, where)
 
 
+def centre(a: Array, axis: Axes, where: ArrayLike | None = None) -> Array:
+    """`a` less its mean. A second pass takes out that mean's rounding, so a constant gives 0."""
+    rough = mean(a, axis, keepdims=True, where=where)
+    error = elementwise("nn.stop_gradient", mean(a - rough, axis, keepdims=True, where=where))
+    return a - (rough + error)
+
+
 @operation
 def var(
     a: ArrayLike,
@@ -108,7 +115,7 @@ def var(
     where: ArrayLike | None = None,
 ) -> Array:
     a = _as_averaged(a, dtype)
-    squares = _masked(a - mean(a, axis, keepdims=True, where=where), where, 0) ** 2
+    squares = _masked(centre(a, axis, where), where, 0) ** 2
     if where is None and ddof == 0:
         return mean(squares, axis, keepdims=keepdims)
     return sum(squares, axis, keepdims=keepdims) / maximum(
@@ -315,7 +322,15 @@ def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None
 
 @operation
 def cumprod(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
-    return running(multiply, 1, *along_axis(as_accumulator(a, dtype), axis))
+    a, axis = along_axis(as_accumulator(a, dtype), axis)
+    if a.dtype == bool:
+        return cumprod(a, axis, dtypes.INT64) != 0
+    # Adding -0 changes no sign.
+    zero = -0.0 if dtypes.is_float(a.dtype) else 0
+    start, factors = primitives.values([choose(primitives.iota(a._sizes, axis) == 0, a, zero), a])
+    operands = f"{ir.use(start)} factors({ir.use(factors)}) axis = {axis}"
+    text = f"nn.cumsum {operands} : ({ir.types([start, factors])}) ->"
+    return primitives.result(text, a._sizes, a.dtype, a._weak)
 
 
 @operation

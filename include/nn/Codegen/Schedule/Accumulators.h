@@ -7,6 +7,8 @@
 
 namespace mlir::nn::schedule {
 
+struct Lines;
+
 /// The scalar or vector that changes nothing when combined in.
 Value neutral(ImplicitLocOpBuilder &b, vector::CombiningKind kind, Type type);
 Value combine(ImplicitLocOpBuilder &b, vector::CombiningKind kind, Value total,
@@ -17,6 +19,17 @@ Type runningSumType(Type element);
 /// Converts a scalar or a vector to the same lanes of another float type.
 /// Leaves integers alone.
 Value withElement(ImplicitLocOpBuilder &b, Value value, Type element);
+
+/// A sum of floats, and what it has too much by rounding (Kahan, 1965).
+struct CompensatedSum {
+  Value sum, excess;
+};
+CompensatedSum addCompensated(ImplicitLocOpBuilder &b, CompensatedSum total,
+                              Value term);
+
+/// Emits the running sums of `lanes` adjacent lines, one step after another.
+void emitRunningSums(ImplicitLocOpBuilder &b, const Lines &lines, Index outer,
+                     Index column, int64_t lanes, bool isReversed);
 
 /// One running value for each accumulator, before the first step.
 SmallVector<Value> startingSums(Point &finish,

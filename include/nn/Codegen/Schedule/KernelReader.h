@@ -31,6 +31,8 @@ struct Scatter {
 struct Lines {
   Access input, result;
   Index outer, length, inner;
+  /// Those of a running sum, if it has any.
+  std::optional<Access> factors = std::nullopt;
 };
 
 /// An operand that is computed where it is needed: `value`, at a point of
