@@ -1,6 +1,5 @@
 //===- ReverseGuards.cpp - Cotangents of code that did not run ------------===//
 //
-//
 // In
 //
 //   %norm = math.sqrt %squares
@@ -11,8 +10,6 @@
 // have no other go into a branch on it.
 //
 //===----------------------------------------------------------------------===//
-//
-//===----------------------------------------------------------------------===//
 
 #include "ReverseSweep.h"
 
@@ -21,6 +18,7 @@
 #include "nn/Dialect/Transforms/Branches.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -36,6 +34,24 @@ static bool keepsZeros(Operation *op) {
          isa<arith::AddFOp, arith::ExtFOp, arith::NegFOp, arith::SelectOp,
              arith::SubFOp, arith::TruncFOp, BarrierOp, BroadcastOp, GatherOp,
              ReshapeOp, ScatterAddOp, SumOp, TransposeOp, tensor::PadOp>(op);
+}
+
+bool ReverseSweep::isBranch(Operation *op) {
+  auto choice = dyn_cast<arith::SelectOp>(op);
+  return choice && choice.getCondition().getType().isInteger(1) &&
+         !op->getParentOfType<linalg::LinalgOp>();
+}
+
+void ReverseSweep::visitChoice(arith::SelectOp choice) {
+  Expr condition(builder, choice.getCondition());
+  Expr cotangent(builder, resultCotangents.front());
+  for (auto [operand, isTaken] :
+       {std::pair(choice.getTrueValue(), condition),
+        std::pair(choice.getFalseValue(), ~condition)})
+    if (isActive(operand))
+      addGuarded(operand, {select(isTaken, cotangent, 0),
+                           currentGuard ? isTaken & Expr(builder, currentGuard)
+                                        : isTaken});
 }
 
 Value ReverseSweep::findGuard(Operation *op) {

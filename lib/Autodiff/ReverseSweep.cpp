@@ -81,6 +81,10 @@ LogicalResult ReverseSweep::run(Operation *op) {
 }
 
 LogicalResult ReverseSweep::visit(Operation *op) {
+  if (isBranch(op)) {
+    visitChoice(cast<arith::SelectOp>(op));
+    return success();
+  }
   SmallVector<std::pair<unsigned, Value>> operands;
   for (auto [position, operand] : llvm::enumerate(op->getOperands()))
     if (isActive(operand))

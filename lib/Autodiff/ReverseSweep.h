@@ -70,6 +70,9 @@ private:
 
   LogicalResult visit(Operation *op);
   LogicalResult visitBranch(scf::IfOp branch);
+  /// Whether `op` is a select that a branch with empty sides may have become.
+  static bool isBranch(Operation *op);
+  void visitChoice(arith::SelectOp choice);
   LogicalResult visitLoop(scf::ForOp loop);
   LogicalResult visitCall(func::CallOp call);
   LogicalResult visitCheckpoint(CheckpointOp op);

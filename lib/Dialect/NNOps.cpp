@@ -42,6 +42,24 @@ parseGroupTypes(OpAsmParser &parser, ArrayRef<Type> parameters,
 static void printGroupTypes(OpAsmPrinter &, Operation *, TypeRange, ValueRange,
                             TypeRange) {}
 
+// custom<WiderTypes>: its state does too, unless a second list follows.
+
+static ParseResult
+parseWiderTypes(OpAsmParser &parser, ArrayRef<Type> parameters,
+                ArrayRef<OpAsmParser::UnresolvedOperand> group,
+                SmallVectorImpl<Type> &types) {
+  if (group.empty() || failed(parser.parseOptionalComma()))
+    return parseGroupTypes(parser, parameters, group, types);
+  return failure(parser.parseLParen() || parser.parseTypeList(types) ||
+                 parser.parseRParen());
+}
+
+static void printWiderTypes(OpAsmPrinter &printer, Operation *,
+                            TypeRange parameters, ValueRange, TypeRange types) {
+  if (!types.empty() && !llvm::equal(types, parameters))
+    printer << ", (" << types << ")";
+}
+
 // custom<StateTypes>: its results repeat those of the groups that it updates.
 
 static ParseResult parseStateTypes(OpAsmParser &, ArrayRef<Type> parameters,

@@ -18,18 +18,23 @@ nn_add_library(NNExecution
   Program.cpp
   ProgramCache.cpp
   RandomTensors.cpp
+  Safetensors.cpp
   Signature.cpp
+  StateFiles.cpp
   Target.cpp
   TargetFlags.cpp
   Runner/Binding.cpp
   Runner/Calls.cpp
   Runner/CounterReport.cpp
+  Runner/Divergence.cpp
   Runner/GradientChecks.cpp
   Runner/Inputs.cpp
   Runner/Job.cpp
   Runner/Outputs.cpp
   Runner/ProfileReport.cpp
   Runner/Progress.cpp
+  Runner/Steps.cpp
+  Runner/StopRequest.cpp
   Runner/Training.cpp
 
   LINK

@@ -34,7 +34,9 @@ static Expected<Archive> openArchive(const Source &source, int flags) {
   std::string cause = zip_error_strerror(&error);
   zip_error_fini(&error);
   if (!archive)
-    return makeError("is truncated or is not a .npz archive ({0})", cause);
+    return makeError(
+        "is truncated, or is neither a .npz archive nor safetensors ({0})",
+        cause);
   // The archive has taken a reference, which the caller still holds too.
   zip_source_keep(source.get());
   return archive;
@@ -87,7 +89,7 @@ Expected<NamedTensors> nn::parseNpz(StringRef contents) {
 Error nn::checkEntryName(StringRef name) {
   const auto *begin = name.bytes_begin();
   if (name.contains('\0') || !llvm::isLegalUTF8String(&begin, name.bytes_end()))
-    return makeError("a name in a .npz archive must be UTF-8 text without a "
+    return makeError("a saved name must be UTF-8 text without a "
                      "null character");
   return Error::success();
 }

@@ -3,6 +3,9 @@
 // An entry is a checksum of its key and of the rest, and then each object file
 // after its size.
 //
+// So that a store need not list the directory, a ledger has one byte for each
+// block of the entries. Appending to it needs no lock.
+//
 //===----------------------------------------------------------------------===//
 
 #include "nn/Execution/ProgramCache.h"
@@ -30,6 +33,8 @@ namespace fs = llvm::sys::fs;
 
 /// Only files with this ending are ever removed.
 static constexpr StringLiteral entrySuffix = ".nn-program";
+static constexpr StringLiteral ledgerName = ".usage";
+static constexpr uint64_t blockBytes = 1024;
 static constexpr uint32_t defaultMegabytes = 512;
 
 static StringRef getVariable(const char *name) { return std::getenv(name); }
@@ -130,9 +135,33 @@ void ProgramCache::store(StringRef key, const ObjectFiles &objects) const {
                                            llvm::endianness::little);
     bytes << object->getBuffer();
   }
-  if (contents.size() + LLVM_BLAKE3_OUT_LEN > maxBytes)
-    return removeLeastRecentlyUsed();
+  int ledger = ::open((directory + "/" + ledgerName).str().c_str(),
+                      O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW |
+                          O_NONBLOCK,
+                      S_IRUSR | S_IWUSR);
+  if (ledger < 0)
+    return;
+  llvm::raw_fd_ostream blocks(ledger, /*shouldClose=*/true,
+                              /*unbuffered=*/true);
+  // The ledger misses what a killed writer or the user has done since.
+  fs::file_status counted, folder;
+  bool isCurrent =
+      !fs::status(ledger, counted) && counted.getSize() > 0 &&
+      !fs::status(directory, folder) &&
+      folder.getLastModificationTime() <= counted.getLastModificationTime();
 
+  uint64_t size = contents.size() + LLVM_BLAKE3_OUT_LEN;
+  uint64_t added = size > maxBytes ? 0 : llvm::divideCeil(size, blockBytes);
+  if (added)
+    writeEntry(key, contents);
+  if (isCurrent && (counted.getSize() + added) * blockBytes <= maxBytes)
+    blocks.write_zeros(added);
+  else
+    std::ignore = fs::resize_file(ledger, removeLeastRecentlyUsed());
+  blocks.clear_error();
+}
+
+void ProgramCache::writeEntry(StringRef key, StringRef contents) const {
   // What a killed writer leaves is never read, and ages like any other entry.
   std::string partial = pathOf("partial-XXXXXX");
   int file = mkostemps(partial.data(), entrySuffix.size(), O_CLOEXEC);
@@ -149,10 +178,9 @@ void ProgramCache::store(StringRef key, const ObjectFiles &objects) const {
   if (os.has_error() || fs::rename(partial, path))
     unlink(partial.c_str());
   os.clear_error();
-  removeLeastRecentlyUsed();
 }
 
-void ProgramCache::removeLeastRecentlyUsed() const {
+uint64_t ProgramCache::removeLeastRecentlyUsed() const {
   std::vector<std::tuple<llvm::sys::TimePoint<>, std::string, uint64_t>>
       entries;
   uint64_t total = 0;
@@ -162,16 +190,20 @@ void ProgramCache::removeLeastRecentlyUsed() const {
     if (!StringRef(next->path()).ends_with(entrySuffix))
       continue;
     if (llvm::ErrorOr<fs::basic_file_status> status = next->status()) {
+      uint64_t size = llvm::alignTo(status->getSize(), blockBytes);
       entries.emplace_back(status->getLastModificationTime(), next->path(),
-                           status->getSize());
-      total += status->getSize();
+                           size);
+      total += size;
     }
   }
+  // Leaving room lets a full cache go many stores without another listing.
+  uint64_t goal = total > maxBytes ? maxBytes - maxBytes / 8 : maxBytes;
   llvm::sort(entries);
   for (const auto &[time, path, size] : entries) {
-    if (total <= maxBytes)
-      return;
+    if (total <= goal)
+      break;
     unlink(path.c_str());
     total -= size;
   }
+  return total / blockBytes;
 }

@@ -2,10 +2,9 @@
 
 #include "AvailableMemory.h"
 
+#include "SystemFiles.h"
+
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
@@ -13,36 +12,6 @@ using namespace mlir::nn;
 using std::optional;
 using std::string;
 using std::string_view;
-
-/// Version 1 of control groups spells "no limit" as a number above this.
-static constexpr int64_t unlimited = int64_t{1} << 60;
-
-/// Starts with a line break, so that every line follows one.
-static string readLines(const string &path) {
-  string text = "\n";
-  if (std::FILE *file = std::fopen(path.c_str(), "re")) {
-    std::array<char, 4096> chunk;
-    while (size_t size = std::fread(chunk.data(), 1, chunk.size(), file))
-      text.append(chunk.data(), size);
-    std::fclose(file);
-  }
-  return text;
-}
-
-/// The number that follows `key` in `text`, times `unit`.
-static optional<int64_t> findNumber(string_view text, string_view key,
-                                    int64_t unit = 1) {
-  size_t at = text.find(key);
-  if (at != string_view::npos)
-    at = text.find_first_not_of(" \t", at + key.size());
-  int64_t number = 0;
-  if (at == string_view::npos ||
-      std::from_chars(&text[at], text.data() + text.size(), number).ec !=
-          std::errc() ||
-      number < 0)
-    return std::nullopt;
-  return std::min(number, unlimited / unit) * unit;
-}
 
 /// What a group may still take, by the files of a limit and of its use.
 static int64_t findRoom(const string &limitPath, const string &usePath) {
@@ -82,23 +51,13 @@ static int64_t measureVersion2(const string &folder, int64_t freeSwap) {
          findCached(folder, "");
 }
 
-/// The least room of the process's group and those around it. A container sees
-/// its own group at the top, whatever path it is told, so the top counts too.
+/// The least room of the process's group and those around it.
 static int64_t measureGroups(const string &root, int64_t freeSwap) {
-  string lines = readLines(root + "/proc/self/cgroup");
-  bool isVersion1 = lines.find(":memory:") != string::npos;
-  string key = isVersion1 ? ":memory:" : "\n0::";
-  size_t start = lines.find(key);
-  if (start == string::npos)
-    return unlimited;
-  start += key.size();
-  string path = lines.substr(start, lines.find('\n', start) - start);
-
-  string top = root + "/sys/fs/cgroup" + (isVersion1 ? "/memory" : "");
-  auto measure = isVersion1 ? measureVersion1 : measureVersion2;
-  int64_t least = measure(top, freeSwap);
-  for (; path.size() > 1 && path.front() == '/'; path.erase(path.rfind('/')))
-    least = std::min(least, measure(top + path, freeSwap));
+  ControlGroups groups(root, "memory");
+  auto measure = groups.isVersion1 ? measureVersion1 : measureVersion2;
+  int64_t least = unlimited;
+  for (const string &folder : groups.folders)
+    least = std::min(least, measure(folder, freeSwap));
   return least;
 }
 

@@ -8,6 +8,8 @@ add_library(NNRuntime STATIC
   Context.cpp
   Installed.cpp
   MemoryClaim.cpp
+  Processors.cpp
+  SystemFiles.cpp
   ThreadPool.cpp
 )
 target_link_libraries(NNRuntime PUBLIC -pthread)

@@ -7,6 +7,7 @@
 #include "nn/Runtime/Abi.h"
 #include "nn/Runtime/MemoryClaim.h"
 
+#include <cfenv>
 #include <charconv>
 #include <new>
 #include <string>
@@ -136,15 +137,35 @@ struct InterruptibleLoop {
   const void *captures;
   std::thread::id caller = std::this_thread::get_id();
 };
+
+/// Each thread has its own rounding and its own treatment of subnormals. A
+/// result must not depend on which thread took a task, so all use the caller's.
+struct LoopInCallersMode {
+  static void run(const void *opaque, int64_t index) {
+    const auto &loop = *static_cast<const LoopInCallersMode *>(opaque);
+    femode_t own;
+    fegetmode(&own);
+    fesetmode(&loop.mode);
+    loop.task(loop.captures, index);
+    fesetmode(&own);
+  }
+
+  NnTask task;
+  const void *captures;
+  femode_t mode{};
+};
 } // namespace
 
 static void runOnThreads(NnContext *context, NnTask task, const void *captures,
                          int64_t count) {
+  LoopInCallersMode loop{task, captures};
+  fegetmode(&loop.mode);
   context->isInParallelLoop = true;
   if (context->hostParallelFor)
-    context->hostParallelFor(context->hostData, task, captures, count);
+    context->hostParallelFor(context->hostData, LoopInCallersMode::run, &loop,
+                             count);
   else
-    context->threads.parallelFor(task, captures, count);
+    context->threads.parallelFor(LoopInCallersMode::run, &loop, count);
   context->isInParallelLoop = false;
 }
 

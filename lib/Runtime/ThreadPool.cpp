@@ -2,9 +2,8 @@
 
 #include "ThreadPool.h"
 
+#include "Processors.h"
 #include "nn/Runtime/Context.h"
-
-#include <sched.h>
 
 #include <algorithm>
 #include <chrono>
@@ -14,15 +13,6 @@ using namespace mlir::nn;
 
 static constexpr uint32_t kOpen = 1;
 static constexpr uint32_t kWorker = 2;
-
-static int countUsableProcessors() {
-#ifdef __linux__
-  cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof(mask), &mask) == 0)
-    return CPU_COUNT(&mask);
-#endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
 
 /// Spins briefly, then offers the processor to other threads between looks.
 /// Returns whether `isDone` came true within about a millisecond.
@@ -46,7 +36,7 @@ static bool poll(Test isDone) {
 }
 
 void ThreadPool::setThreadCount(int count) {
-  count = std::min(count < 1 ? countUsableProcessors() : count, NN_MAX_THREADS);
+  count = std::min(count < 1 ? getDefaultThreadCount() : count, NN_MAX_THREADS);
   if (count != threadCount)
     stop();
   threadCount = count;

@@ -24,7 +24,7 @@ public:
   ThreadPool() { setThreadCount(0); }
   ~ThreadPool() { stop(); }
 
-  /// A count below 1 means one thread for each usable processor.
+  /// A count below 1 means `getDefaultThreadCount()`.
   void setThreadCount(int count);
   int getThreadCount() const { return threadCount; }
 

@@ -13,7 +13,7 @@ from ._tracing import dtypes, ir, trees
 from ._tracing.array import Array, ArrayLike
 from ._tracing.constants import lift
 from ._tracing.conversion import as_int64, cast
-from ._tracing.entry import transformation
+from ._tracing.entry import operation, transformation
 from ._tracing.mistakes import ShapeError, TraceError
 from ._tracing.primitives import values
 
@@ -36,8 +36,12 @@ class Optimizer:
     _clauses: str
 
     def init(self, params: object) -> dict[str, Any]:
-        """The first state: "step" counts the updates, and each other entry is like `params`."""
-        slots = {slot: nests.map(zeros_like, params) for slot in self._slots}
+        """The first state: "step" counts the updates, and each other entry is like `params`.
+
+        The state of a 16-bit parameter is float32.
+        """
+
+        slots = {slot: nests.map(_first_state, params) for slot in self._slots}
         return {"step": zeros((), np.int64), **slots}
 
     @transformation
@@ -53,13 +57,14 @@ class Optimizer:
             if not dtypes.is_float(x.dtype):
                 raise TraceError(f"{name} is {x._describe()}, but a parameter must be a float")
 
-        def like_parameters(tree: object, what: str) -> list[Array]:
-            leaves = trees.leaves_like(tree, structure, what, "params")
+        def like_parameters(tree: object, what: str, fit: Callable[[Array], Array]) -> list[Array]:
+            leaves = map(lift, trees.leaves_like(tree, structure, what, "params"))
             found = zip(leaves, parameters, trees.leaf_names(structure, what), names, strict=True)
-            return [trees.match(*each) for each in found]
+            return [trees.match(fit(x), fit(model), *both) for x, model, *both in found]
 
-        groups = {"parameters": parameters, "gradients": like_parameters(grads, "grads")}
-        groups |= {slot: like_parameters(state[slot], f"state[{slot!r}]") for slot in self._slots}
+        groups = {"parameters": parameters, "gradients": like_parameters(grads, "grads", lift)}
+        for slot in self._slots:
+            groups[slot] = like_parameters(state[slot], f"state[{slot!r}]", _widen)
         step = as_int64(state["step"], "the step")
         results = self._emit(groups, step) if parameters else []
         count = len(parameters)
@@ -81,9 +86,22 @@ class Optimizer:
         )
         head = ir.names(values([rate, step] if self._op == "adam" else [rate]))
         operands = " ".join(f"{name}({ir.names(values(group))})" for name, group in groups.items())
-        types = f"{rate._type()}, ({', '.join(x._type() for x in parameters)})"
-        text = f"nn.{self._op} {head} {operands} {self._clauses} : {types}"
-        return trees.emit_like(text, parameters * (1 + len(self._slots)))
+        state = [groups[slot] for slot in self._slots]
+        lists = (f"({', '.join(x._type() for x in group)})" for group in (parameters, *state[:1]))
+        text = (
+            f"nn.{self._op} {head} {operands} {self._clauses} : {rate._type()}, {', '.join(lists)}"
+        )
+        return trees.emit_like(text, [x for group in (parameters, *state) for x in group])
+
+
+def _widen(x: Array) -> Array:
+    """In 16 bits, a second moment underflows or stops decaying."""
+    return cast(x, dtypes.FLOAT32) if dtypes.is_float(x.dtype) and x.itemsize < 4 else x
+
+
+@operation
+def _first_state(parameter: ArrayLike) -> Array:
+    return zeros_like(_widen(lift(parameter)))
 
 
 def _clause(name: str, value: float, limit: float = math.inf) -> str:

@@ -19,6 +19,8 @@ from ._tracing.inference import inferred_op
 from ._tracing.mistakes import ShapeError, TraceError
 
 _UINT64 = np.dtype(np.uint64)
+# Up to this width, a range is drawn evenly enough from the 53 bits of one float.
+_NARROW = 2**32
 
 
 def _scalar(x: ArrayLike, what: str = "a key") -> Array:
@@ -134,6 +136,24 @@ def bernoulli(key: ArrayLike, p: ArrayLike = 0.5, shape: ShapeLike | None = None
     return unit < primitives.broadcast(cast(lift(p), unit.dtype), unit._sizes)
 
 
+def _below(key: ArrayLike, shape: ShapeLike, width: Array) -> Array:
+    """The whole part of `width` times a random fraction of 128 bits, so that no bias shows."""
+    positions = primitives.iota([sizes.product(as_shape(shape))])
+    upper, lower = (
+        primitives.reshape(cast(_derive(key, positions, salt), _UINT64), as_shape(shape))
+        for salt in (0xA4093822299F31D0, 0x082EFA98EC4E6C89)
+    )
+    middle = upper * width
+    return _high_word(upper, width) + (middle + _high_word(lower, width) < middle)
+
+
+def _high_word(a: Array, b: Array) -> Array:
+    """The upper 64 bits of a product."""
+    (a1, a0), (b1, b0) = ((x >> 32, x & 0xFFFFFFFF) for x in (a, b))
+    cross = a1 * b0 + (a0 * b0 >> 32)
+    return a1 * b1 + (cross >> 32) + ((a0 * b1 + (cross & 0xFFFFFFFF)) >> 32)
+
+
 @operation
 def randint(
     key: ArrayLike,
@@ -142,7 +162,7 @@ def randint(
     maxval: ArrayLike,
     dtype: DTypeLike = np.int64,
 ) -> Array:
-    """Uniform in [minval, maxval), from 53 random bits. An empty traced range gives minval."""
+    """Uniform in [minval, maxval), however wide that is. An empty traced range gives minval."""
     low, high = as_int64(minval, "minval"), as_int64(maxval, "maxval")
     lowest, highest = low._known(), high._known()
     if lowest is not None and highest is not None and (lowest >= highest).any():
@@ -154,8 +174,11 @@ def randint(
             raise ShapeError(f"randint's range [{lowest}, {highest}) does not fit in {dtype}")
     # The width of a range of int64s may need all 64 bits.
     width = cast(maximum(high, low) - low, _UINT64)
-    offset = cast(floor(random_uniform(key, 0, shape, np.float64) * width), _UINT64)
-    return cast(low + cast(minimum(offset, maximum(width, 1) - 1), dtypes.INT64), dtype)
+    unit = random_uniform(key, 0, shape, np.float64)
+    offset = minimum(cast(floor(unit * width), _UINT64), maximum(width, 1) - 1)
+    if lowest is None or highest is None or int(highest.max()) - int(lowest.min()) > _NARROW:
+        offset = where(width > _NARROW, _below(key, shape, width), offset)
+    return cast(low + cast(offset, dtypes.INT64), dtype)
 
 
 @operation

@@ -1,4 +1,4 @@
-"""Nests of arrays as safetensors files."""
+"""Nests of arrays as files."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from ._tracing import dtypes, trees
 from ._tracing.constants import to_numpy
 from ._tracing.mistakes import ShapeError, TraceError
 from ._tracing.trees import Tree
-from ._weight_files import read_arrays
+from ._weight_files import encode_npz, read_arrays
 
 _NESTING_KEY = "nn_mlir.nesting"
 # A file without this key is of version 1, so only a later release need write it.
@@ -57,21 +57,23 @@ def _rebuild(nesting: Any, arrays: dict[str, Any], path: tuple[object, ...] = ()
 
 
 def save_weights(path: str | os.PathLike[str], weights: Tree) -> None:
-    """Writes a nest of arrays as safetensors, under names such as `layers.0.w`.
+    """Writes a nest of arrays under names such as `layers.0.w`.
 
-    A file that is already there is replaced only once the new one is complete.
+    The file is NumPy's archive if `path` ends in .npz, and otherwise safetensors. One that is
+    already there is replaced only once the new one is complete.
     """
     leaves, structure = trees.flatten(weights)
     names = _names(structure)
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ShapeError(f"two arrays would both be saved as {repeated[0]!r}")
-    if "__metadata__" in names:
+    is_archive = os.fsdecode(path).lower().endswith(".npz")
+    if "__metadata__" in names and not is_archive:
         raise ShapeError("safetensors reserves the name '__metadata__'")
     arrays = {
         name: np.asarray(to_numpy(x), order="C") for name, x in zip(names, leaves, strict=True)
     }
     metadata = {_NESTING_KEY: json.dumps(_describe_nesting(structure))}
-    write_file(path, safetensors.numpy.save(arrays, metadata))
+    write_file(path, (encode_npz if is_archive else safetensors.numpy.save)(arrays, metadata))
 
 
 def _has_numpy_type(x: object) -> bool:

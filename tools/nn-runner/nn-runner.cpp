@@ -50,7 +50,9 @@ struct Flags {
   cl::opt<uint64_t> seed{"seed", cl::desc("The seed of random inputs"),
                          cl::cat(running)};
   cl::opt<unsigned> threads{
-      "threads", cl::desc("Threads to run on (default: one per processor)"),
+      "threads",
+      cl::desc(
+          "Threads to run on (default: OMP_NUM_THREADS, or all processors)"),
       cl::cat(running)};
   cl::opt<unsigned> printDigits{
       "print-digits", cl::init(nn::RunnerOptions().printDigits),
@@ -114,12 +116,15 @@ struct Flags {
   cl::opt<std::string> eval{"eval", cl::value_desc("function"),
                             cl::desc("Runs on the last state"),
                             cl::cat(training)};
-  cl::opt<std::string> load{"load", cl::value_desc("S.npz"),
+  cl::opt<std::string> load{"load", cl::value_desc("S.npz|S.safetensors"),
                             cl::desc("Read the state, instead of --init"),
                             cl::cat(training)};
-  cl::opt<std::string> save{"save", cl::value_desc("S.npz"),
+  cl::opt<std::string> save{"save", cl::value_desc("S.npz|S.safetensors"),
                             cl::desc("Write the last state"),
                             cl::cat(training)};
+  cl::opt<uint64_t> saveEvery{"save-every", cl::value_desc("steps"),
+                              cl::desc("Also write the state at this interval"),
+                              cl::cat(training)};
   cl::opt<uint64_t> progressEvery{
       "progress-every", cl::value_desc("steps"),
       cl::desc("Steps between lines of progress (default: 20 lines in all)"),
@@ -200,6 +205,7 @@ std::string Flags::findMistake() const {
                                    {&init, &steps},
                                    {&eval, &steps},
                                    {&save, &steps},
+                                   {&saveEvery, &save},
                                    {&progressEvery, &steps}})
     if (isGiven(*flag) && !isGiven(*needed))
       return spell(flag) + " needs " + spell(needed);
@@ -223,6 +229,10 @@ std::string Flags::findMistake() const {
                              {&checkOrder, nn::GradientCheckOptions::maxOrder}})
     if (isGiven(*flag) && (*flag < 1 || *flag > limit))
       return spell(flag) + " must be from 1 to " + std::to_string(limit);
+  if (isGiven(saveEvery) && saveEvery == 0)
+    return "--save-every must be at least 1";
+  if (isGiven(saveEvery) && save == "-")
+    return "--save-every needs a file, not standard output";
   if (isGiven(checkStep) && !(std::isfinite(checkStep) && checkStep > 0))
     return "--check-step must be a positive number";
   for (const auto *flag : {&checkAtol, &checkRtol})
@@ -275,6 +285,7 @@ nn::RunnerOptions Flags::getOptions() const {
   options.evalFunction = eval;
   options.loadPath = load;
   options.savePath = save;
+  options.saveInterval = saveEvery;
   options.progressInterval = progressEvery;
   return options;
 }

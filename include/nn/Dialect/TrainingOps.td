@@ -105,7 +105,8 @@ def NN_SgdOp : NN_TensorOp<"sgd", [AttrSizedOperandSegments]> {
     Without `velocities` it is `p - rate * g`. `momentum` and `weight_decay`
     default to 0. The results are the parameters, then the velocities.
 
-    - Each group has the types of the parameters, which are written once.
+    - Each group has the types of the parameters, which are written once. The
+      velocities may have wider elements, as the moments of `nn.adam` may.
     - `momentum` and `weight_decay` are finite and not negative. Velocities
       and a `momentum` above 0 go together, and `nesterov` needs them.
 
@@ -129,7 +130,7 @@ def NN_SgdOp : NN_TensorOp<"sgd", [AttrSizedOperandSegments]> {
            | `weight_decay` `=` $weight_decay | `nesterov` $nesterov)
     attr-dict `:` type($rate) `,` ` ` `(` type($parameters) `)`
     `` custom<GroupTypes>(ref(type($parameters)), ref($gradients), type($gradients))
-    `` custom<GroupTypes>(ref(type($parameters)), ref($velocities), type($velocities))
+    `` custom<WiderTypes>(ref(type($parameters)), ref($velocities), type($velocities))
     `` custom<StateTypes>(ref(type($parameters)), ref(type($velocities)), type($results))
   }];
 }
@@ -150,6 +151,9 @@ def NN_AdamOp : NN_TensorOp<"adam", [AttrSizedOperandSegments]> {
     decay. The results are the parameters, the first moments, then the second.
 
     - Each group has the types of the parameters, which are written once.
+    - The moments may have wider elements, and then their types follow as a
+      second list. Give f16 and bf16 parameters f32 moments: in 16 bits, `v`
+      underflows or stops decaying, so such moments draw a warning.
     - The betas lie in `[0, 1)`. `epsilon` and `weight_decay` are finite and not
       negative.
 
@@ -178,8 +182,8 @@ def NN_AdamOp : NN_TensorOp<"adam", [AttrSizedOperandSegments]> {
            | `weight_decay` `=` $weight_decay)
     attr-dict `:` type($rate) `,` ` ` `(` type($parameters) `)`
     `` custom<GroupTypes>(ref(type($parameters)), ref($gradients), type($gradients))
-    `` custom<GroupTypes>(ref(type($parameters)), ref($first_moments), type($first_moments))
-    `` custom<GroupTypes>(ref(type($parameters)), ref($second_moments), type($second_moments))
+    `` custom<WiderTypes>(ref(type($parameters)), ref($first_moments), type($first_moments))
+    `` custom<GroupTypes>(ref(type($first_moments)), ref($second_moments), type($second_moments))
     `` custom<StateTypes>(ref(type($parameters)), ref(type($first_moments)),
                           ref(type($second_moments)), type($results))
   }];

@@ -33,7 +33,9 @@ public:
 
 private:
   std::string pathOf(StringRef key) const;
-  void removeLeastRecentlyUsed() const;
+  void writeEntry(StringRef key, StringRef contents) const;
+  /// Returns how many blocks are left in use.
+  uint64_t removeLeastRecentlyUsed() const;
 
   std::string directory;
   uint64_t maxBytes = 0;

@@ -43,6 +43,8 @@ struct RunnerOptions {
   std::string evalFunction;
   std::string loadPath;
   std::string savePath;
+  /// 0 means only at the end.
+  uint64_t saveInterval = 0;
   /// 0 means a twentieth of the run.
   uint64_t progressInterval = 0;
 };

@@ -46,6 +46,18 @@ static void freezePoison(Operation *op) {
   op->getResult(0).replaceAllUsesExcept(frozen, frozen);
 }
 
+/// Any byte but 0 is a true bool, where a load of i1 expects 0 or 1.
+static void loadWholeByte(LLVM::LoadOp op) {
+  if (!op.getType().isInteger(1))
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Value byte = LLVM::LoadOp::create(b, b.getI8Type(), op.getAddr());
+  Value zero = LLVM::ZeroOp::create(b, b.getI8Type());
+  op->replaceAllUsesWith(
+      LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, byte, zero));
+  op.erase();
+}
+
 namespace {
 struct ConvertCpuCodeToLLVM
     : nn::impl::ConvertCpuCodeToLLVMPassBase<ConvertCpuCodeToLLVM> {
@@ -71,6 +83,7 @@ struct ConvertCpuCodeToLLVM
             applyFullConversion(getOperation(), target, std::move(patterns))))
       return signalPassFailure();
     getOperation()->walk(freezePoison);
+    getOperation()->walk(loadWholeByte);
   }
 };
 } // namespace

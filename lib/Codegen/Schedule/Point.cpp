@@ -37,8 +37,10 @@ Value schedule::load(ImplicitLocOpBuilder &b, const Access &from, Index address,
                                    from.storage, address.value(b));
   if (stored == from.element)
     return value;
-  return arith::TruncIOp::create(b, Lanes{{}, count}.typeOf(from.element),
-                                 value);
+  // Any byte but 0 is a true bool.
+  return arith::CmpIOp::create(
+      b, arith::CmpIPredicate::ne, value,
+      arith::ConstantOp::create(b, b.getZeroAttr(value.getType())));
 }
 
 void schedule::store(ImplicitLocOpBuilder &b, Value value, const Access &to,

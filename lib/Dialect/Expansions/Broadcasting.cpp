@@ -12,12 +12,17 @@ static bool hasBias(OpT op) {
   return static_cast<bool>(op.getBias());
 }
 
+/// The bias joins the sum before that is rounded to a narrow type.
 template <typename OpT>
 static Expr splitBias(ImplicitLocOpBuilder &builder, OpT op, int64_t axis) {
   Operation *plain = op->clone();
   cast<OpT>(plain).getBiasMutable().clear();
+  for (OpOperand &factor : plain->getOpOperands().take_front(2))
+    factor.set(widen({builder, factor.get()}));
+  Expr bias = widen({builder, op.getBias()});
+  plain->getResult(0).setType(op.getType().clone(bias.getElementType()));
   Expr product(builder, builder.insert(plain)->getResult(0));
-  return product + broadcast({builder, op.getBias()}, shapeOf(product), axis);
+  return product + broadcast(bias, shapeOf(product), axis);
 }
 
 template <typename OpT>

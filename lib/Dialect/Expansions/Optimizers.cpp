@@ -12,6 +12,11 @@ static Expr scale(Expr x, Expr factor) {
   return x * convert(factor, x.getElementType());
 }
 
+/// Returns `x` in the type that an update of `state` is computed in.
+static Expr asState(Expr x, Expr state) {
+  return convert(x, state.getElementType());
+}
+
 static Results expandSgd(ImplicitLocOpBuilder &builder, SgdOp op) {
   auto read = [&](Value value) { return widen(Expr(builder, value)); };
   double momentum = op.getMomentum();
@@ -24,7 +29,10 @@ static Results expandSgd(ImplicitLocOpBuilder &builder, SgdOp op) {
     if (decay != 0)
       direction = direction + decay * parameter;
     if (!op.getVelocities().empty()) {
-      Expr velocity = momentum * read(op.getVelocities()[i]) + direction;
+      Expr velocity = read(op.getVelocities()[i]);
+      parameter = asState(parameter, velocity);
+      direction = asState(direction, velocity);
+      velocity = momentum * velocity + direction;
       direction = op.getNesterov() ? direction + momentum * velocity : velocity;
       velocities.push_back(velocity);
     }
@@ -40,6 +48,12 @@ static Results expandAdam(ImplicitLocOpBuilder &builder, AdamOp op) {
   double epsilon = op.getEpsilon();
   double decay = op.getWeightDecay();
 
+  if (llvm::any_of(op.getSecondMoments().getTypes(), [](Type type) {
+        return cast<ShapedType>(type).getElementTypeBitWidth() < 32;
+      }))
+    emitWarning(op.getLoc(), "Adam's moments need f32: in 16 bits the second "
+                             "one underflows or stops decaying");
+
   // In f64, because 1 - beta^t cancels: in f32 it would start with four digits.
   Expr rate = convert(read(op.getRate()), builder.getF64Type());
   Expr t = convert(read(op.getStep()), builder.getF64Type()) + 1;
@@ -48,9 +62,9 @@ static Results expandAdam(ImplicitLocOpBuilder &builder, AdamOp op) {
 
   Results parameters, firstMoments, secondMoments;
   for (size_t i : llvm::seq(op.getParameters().size())) {
-    Expr parameter = read(op.getParameters()[i]);
-    Expr g = read(op.getGradients()[i]);
     Expr m = beta1 * read(op.getFirstMoments()[i]);
+    Expr parameter = asState(read(op.getParameters()[i]), m);
+    Expr g = asState(read(op.getGradients()[i]), m);
     m = m + (1 - beta1) * g;
     Expr v = beta2 * read(op.getSecondMoments()[i]);
     v = v + (1 - beta2) * g * g;

@@ -71,19 +71,36 @@ struct OperandGroup {
 };
 } // namespace
 
-/// The custom syntax writes the types once, so they must be the same.
+/// Whether `type` differs from `parameter` at most by wider elements.
+static bool isAtLeastAsWide(Type type, Type parameter) {
+  auto model = cast<ShapedType>(parameter);
+  Type element = getElementTypeOrSelf(type);
+  return type == parameter ||
+         (type == model.clone(element) &&
+          element.getIntOrFloatBitWidth() > model.getElementTypeBitWidth());
+}
+
+/// The custom syntax writes the parameters' types once, and the state's once.
+/// `state` is the first group of the state, or empty for the gradients.
 static LogicalResult requireGroup(ShapeRule &rule, ValueRange parameters,
-                                  const OperandGroup &group) {
+                                  const OperandGroup &group,
+                                  ValueRange state = {}) {
   if (group.values.size() != parameters.size())
     return rule.emitError()
            << "has " << group.values.size() << " " << group.name << ", but "
            << parameters.size() << " parameters";
   for (auto [number, value, parameter] :
        llvm::enumerate(group.values, parameters)) {
-    if (value.getType() != parameter.getType())
+    Type type = value.getType();
+    if (state.empty() ? type != parameter.getType()
+                      : !isAtLeastAsWide(type, parameter.getType()))
       return rule.emitError()
-             << group.name << "[" << number << "] has type " << value.getType()
+             << group.name << "[" << number << "] has type " << type
              << ", but its parameter has type " << parameter.getType();
+    if (!state.empty() && type != state[number].getType())
+      return rule.emitError()
+             << group.name << "[" << number << "] has type " << type
+             << ", but the first moment has type " << state[number].getType();
     if (failed(rule.requireShape(group.name + "[" + Twine(number) + "]", value,
                                  rule.shapeOf(parameter), "its parameter")))
       return failure();
@@ -103,19 +120,20 @@ static LogicalResult describeOptimizer(ShapeRule &rule, OpTy op,
       failed(requireGroup(rule, parameters, {"gradients", op.getGradients()})))
     return failure();
   for (const OperandGroup &group : state)
-    if (failed(requireGroup(rule, parameters, group)))
+    if (failed(requireGroup(rule, parameters, group, state.front().values)))
       return failure();
 
-  size_t count = parameters.size() * (1 + state.size());
-  for (size_t number : llvm::seq(count)) {
-    Value parameter = parameters[number % parameters.size()];
+  SmallVector<Value> updated(parameters);
+  for (const OperandGroup &group : state)
+    llvm::append_range(updated, group.values);
+  for (auto [number, value] : llvm::enumerate(updated)) {
     if (number < op->getNumResults() &&
-        op->getResult(number).getType() != parameter.getType())
+        op->getResult(number).getType() != value.getType())
       return op.emitOpError()
              << "result #" << number << " has type "
              << op->getResult(number).getType()
-             << ", but its parameter has type " << parameter.getType();
-    (void)rule.addResultLike(parameter);
+             << ", but what it updates has type " << value.getType();
+    (void)rule.addResultLike(value);
   }
   return success();
 }

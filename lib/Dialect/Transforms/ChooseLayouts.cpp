@@ -79,13 +79,12 @@ static bool hasChannelsFirstShift(Operation *function) {
 static bool worksInAnyLayout(Operation *op) {
   return llvm::TypeSwitch<Operation *, bool>(op)
       .Case<ArgmaxOp, BarrierOp, BroadcastOp, IotaOp, MaxOp, MinOp, SumOp,
-            tensor::ConcatOp, tensor::EmptyOp, tensor::SplatOp>(
-          [](auto) { return true; })
-      .Case<tensor::CastOp, tensor::ExtractSliceOp, tensor::InsertSliceOp>(
-          [](auto view) {
-            return rankIfTensor(view.getSource()) ==
-                   rankIfTensor(view.getResult());
-          })
+            tensor::ConcatOp, tensor::EmptyOp, tensor::ExtractOp,
+            tensor::ExtractSliceOp, tensor::InsertOp, tensor::InsertSliceOp,
+            tensor::SplatOp>([](auto) { return true; })
+      .Case([](tensor::CastOp view) {
+        return rankIfTensor(view.getSource()) == rankIfTensor(view.getResult());
+      })
       .Case([](tensor::PadOp pad) { return !!pad.getConstantPaddingValue(); })
       .Default(OpTrait::hasElementwiseMappableTraits);
 }
@@ -294,6 +293,33 @@ static void moveRemainingAxes(Value result, ArrayRef<int64_t> reduced,
     moveValue(result, back, [](OpOperand &) { return false; });
 }
 
+/// Reorders a `part` that has only `axes` of an image as the image will be.
+static void movePart(OpOperand &part, ArrayRef<int64_t> axes, int64_t rank) {
+  SmallVector<int64_t> back = backPermutation(axes, rank);
+  if (rankIfTensor(part.get()) < rank && !isIdentityPermutation(back))
+    part.set(transposeAfter(part.get(), invertPermutationVector(back)));
+}
+
+static void moveIndices(MutableOperandRange indices) {
+  moveEntry(SmallVector<int64_t>(indices.size(), ShapedType::kDynamic),
+            indices);
+}
+
+template <typename SliceOp>
+static void moveSlice(SliceOp slice, int64_t rank) {
+  auto dropped = llvm::to_vector_of<int64_t>(slice.getDroppedDims().set_bits());
+  if constexpr (std::is_same_v<SliceOp, tensor::InsertSliceOp>)
+    movePart(slice.getSourceMutable(), getOtherAxes(dropped, rank), rank);
+  else
+    moveRemainingAxes(slice.getResult(), dropped, rank);
+  slice.setStaticOffsets(
+      moveEntry(slice.getStaticOffsets(), slice.getOffsetsMutable()));
+  slice.setStaticSizes(
+      moveEntry(slice.getStaticSizes(), slice.getSizesMutable()));
+  slice.setStaticStrides(
+      moveEntry(slice.getStaticStrides(), slice.getStridesMutable()));
+}
+
 static void moveSizes(Operation *op) {
   auto move = [&](MutableOperandRange sizes) {
     moveEntry(cast<ShapedType>(op->getResult(0).getType()).getShape(), sizes);
@@ -326,11 +352,7 @@ static void moveAxes(Operation *op, int64_t rank) {
       })
       .Case([&](BroadcastOp broadcast) {
         ArrayRef<int64_t> axes = broadcast.getDimensions();
-        SmallVector<int64_t> back = backPermutation(axes, rank);
-        if (rankIfTensor(broadcast.getInput()) < rank &&
-            !isIdentityPermutation(back))
-          broadcast.getInputMutable().set(transposeAfter(
-              broadcast.getInput(), invertPermutationVector(back)));
+        movePart(broadcast.getInputMutable(), axes, rank);
         broadcast.setDimensions(sorted(movedAxes(axes, rank)));
       })
       .Case([&](IotaOp iota) {
@@ -343,14 +365,10 @@ static void moveAxes(Operation *op, int64_t rank) {
         pad.setStaticLow(moveEntry(pad.getStaticLow(), pad.getLowMutable()));
         pad.setStaticHigh(moveEntry(pad.getStaticHigh(), pad.getHighMutable()));
       })
-      .Case<tensor::ExtractSliceOp, tensor::InsertSliceOp>([](auto slice) {
-        slice.setStaticOffsets(
-            moveEntry(slice.getStaticOffsets(), slice.getOffsetsMutable()));
-        slice.setStaticSizes(
-            moveEntry(slice.getStaticSizes(), slice.getSizesMutable()));
-        slice.setStaticStrides(
-            moveEntry(slice.getStaticStrides(), slice.getStridesMutable()));
-      });
+      .Case<tensor::ExtractOp, tensor::InsertOp>(
+          [](auto element) { moveIndices(element.getIndicesMutable()); })
+      .Case<tensor::ExtractSliceOp, tensor::InsertSliceOp>(
+          [&](auto slice) { moveSlice(slice, rank); });
 }
 
 //===----------------------------------------------------------------------===//

@@ -42,7 +42,7 @@ Expected<Inputs> Inputs::open(const RunnerOptions &options,
     return makeError("standard input is named for two files");
   if (!options.loadPath.empty())
     if (Error error =
-            parseFile(options.loadPath, parseNpz).moveInto(inputs.loaded))
+            parseFile(options.loadPath, parseStateFile).moveInto(inputs.loaded))
       return error;
   return inputs;
 }
@@ -169,7 +169,7 @@ Expected<Tensors> Inputs::bind(ArrayRef<const Parameter *> arguments,
   for (auto [index, argument, source] : llvm::enumerate(arguments, sources)) {
     if (const Binding *binding = findNamed(argument->name))
       source = binding->value;
-    else if (!argument->name.empty() && loaded.contains(argument->name))
+    else if (!argument->name.empty() && getLoaded().contains(argument->name))
       continue;
     else if (next != positional.end())
       source = (next++)->value;
@@ -189,8 +189,8 @@ Expected<Tensors> Inputs::bind(ArrayRef<const Parameter *> arguments,
   Tensors tensors(arguments.size());
   for (auto [argument, source, tensor] :
        llvm::zip_equal(arguments, sources, tensors)) {
-    auto entry = loaded.find(argument->name);
-    if (source.empty() && entry == loaded.end())
+    auto entry = getLoaded().find(argument->name);
+    if (source.empty() && entry == getLoaded().end())
       continue;
     Expected<HostTensor> value =
         source.empty()

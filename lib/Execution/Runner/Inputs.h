@@ -5,9 +5,9 @@
 
 #include "Binding.h"
 #include "nn/Execution/Call.h"
-#include "nn/Execution/NumpyFiles.h"
 #include "nn/Execution/Runner.h"
 #include "nn/Execution/Signature.h"
+#include "nn/Execution/StateFiles.h"
 #include "llvm/Support/Error.h"
 
 #include <vector>
@@ -25,7 +25,8 @@ public:
   bool isGiven(StringRef name) const { return findNamed(name) != nullptr; }
 
   /// The entries of the `--load` file, as they were read.
-  const NamedTensors &getLoaded() const { return loaded; }
+  const NamedTensors &getLoaded() const { return loaded.tensors; }
+  const StateFile &getLoadedFile() const { return loaded; }
 
   /// Returns a tensor for each of `arguments`: the `--input` of its name, or
   /// else the loaded entry of its name, or else the next positional `--input`.
@@ -47,7 +48,7 @@ private:
 
   const RunnerOptions *options;
   std::vector<Binding> bindings;
-  NamedTensors loaded;
+  StateFile loaded;
   /// What came from pipes, which cannot be read again for the next function.
   mutable NamedTensors piped;
 };

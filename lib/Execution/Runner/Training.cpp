@@ -10,11 +10,11 @@
 #include "Job.h"
 #include "Outputs.h"
 #include "ProfileReport.h"
-#include "Progress.h"
+#include "Steps.h"
 #include "nn/Execution/Call.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Files.h"
-#include "nn/Execution/NumpyFiles.h"
+#include "nn/Execution/StateFiles.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSet.h"
@@ -49,10 +49,10 @@ private:
   ArgumentList listArguments(const Inputs &inputs) const;
   Error bindInputs();
 
-  Expected<Call> prepare(const Signature &function,
-                         Call::Donation donation = Call::Donation::None);
+  Tensors getArguments(const Signature &function);
+  Expected<Call> prepare(const Signature &function);
   Error initialize();
-  Error takeStep(Call &call, Progress &progress);
+  void setState(ArrayRef<HostTensor> results);
   Expected<Tensors> takeSteps();
   Error save() const;
   void reportProfile() const;
@@ -75,6 +75,9 @@ private:
   NamedTensors named;
   DenseMap<const Parameter *, HostTensor> unnamed;
   llvm::StringSet<> state;
+  /// What `--load` read beside the tensors, and how many those were.
+  std::map<std::string, std::string> metadata;
+  size_t loadedCount = 0;
   /// The results of `init` that an `--input` overrides.
   llvm::StringSet<> overridden;
 };
@@ -127,7 +130,7 @@ Error Training::findState() {
     for (const Signature *function : getFunctions(/*onlyRunning=*/false))
       for (const Parameter &result : function->results)
         if (state.contains(result.name))
-          if (Error error = checkEntryName(result.name))
+          if (Error error = checkStateName(options.savePath, result.name))
             return about(result.description + " cannot be saved",
                          std::move(error));
   return Error::success();
@@ -169,6 +172,9 @@ Error Training::checkLoaded(const Inputs &inputs) const {
                          argument.name, argument.description);
 
   for (StringRef name : llvm::make_first_range(inputs.getLoaded())) {
+    if (!options.savePath.empty())
+      if (Error error = checkStateName(options.savePath, name))
+        return about(options.loadPath, std::move(error));
     auto reads = [&](const Signature *function) {
       return function->findArgument(name) != nullptr;
     };
@@ -231,6 +237,8 @@ Error Training::bindInputs() {
   if (!tensors)
     return tensors.takeError();
   named = inputs->getLoaded();
+  metadata = inputs->getLoadedFile().metadata;
+  loadedCount = named.size();
   state.insert_range(llvm::make_first_range(named));
   for (auto [argument, tensor] : llvm::zip_equal(arguments, *tensors))
     valueOf(*argument) = tensor;
@@ -244,13 +252,16 @@ Error Training::bindInputs() {
   return Error::success();
 }
 
-Expected<Call> Training::prepare(const Signature &function,
-                                 Call::Donation donation) {
+Tensors Training::getArguments(const Signature &function) {
   Tensors arguments;
   for (const Parameter &argument : function.arguments)
     arguments.push_back(valueOf(argument));
+  return arguments;
+}
+
+Expected<Call> Training::prepare(const Signature &function) {
   return Call::prepare(function, executable.getEntry(function), job.machine,
-                       std::move(arguments), donation);
+                       getArguments(function));
 }
 
 Error Training::initialize() {
@@ -266,54 +277,44 @@ Error Training::initialize() {
   return Error::success();
 }
 
-/// Fetches only what is shown, and the state that is not updated in place, so
-/// that the rest can stay on a device.
-Error Training::takeStep(Call &call, Progress &progress) {
-  if (Error error = job.run(call, *profile))
-    return error;
-  Tensors results(step->results.size());
-  for (auto [result, tensor] : llvm::zip_equal(step->results, results)) {
-    const Parameter *fed =
-        call.isInPlace(result) ? nullptr : step->findArgument(result.name);
-    if (fed || progress.shows(result))
-      if (Error error = call.getResult(result).moveInto(tensor))
-        return error;
-    if (fed)
-      if (Error error = call.setArgument(*fed, tensor))
-        return error;
-  }
-  progress.recordStep(results);
-  return Error::success();
+void Training::setState(ArrayRef<HostTensor> results) {
+  for (auto [result, tensor] : llvm::zip_equal(step->results, results))
+    if (tensor && state.contains(result.name))
+      valueOf(result) = tensor;
 }
 
-/// Returns the last step's results.
+/// Returns the last step's results, and has saved them.
 Expected<Tensors> Training::takeSteps() {
-  uint64_t count = options.steps.value_or(0);
-  Progress progress(*step, count, options.progressInterval, job.isSimulated());
-  Expected<Call> call = prepare(*step, Call::Donation::ByName);
-  if (!call)
-    return call.takeError();
-  for (uint64_t done = 0; done < count; ++done)
-    if (Error error = takeStep(*call, progress))
-      return llvm::joinErrors(
-          std::move(error),
-          makeError("step {0} of {1} failed", done + 1, count));
-
-  Expected<Tensors> results = call->getResults();
+  StepLoop loop{
+      job,
+      *step,
+      executable.getEntry(*step),
+      *profile,
+      [&](const Parameter &result) { return state.contains(result.name); },
+      [&](ArrayRef<HostTensor> results) {
+        setState(results);
+        return save();
+      }};
+  Tensors arguments = getArguments(*step);
+  // The loop owns the state, and may let go of its first value.
+  for (const Parameter &result : step->results)
+    if (step->findArgument(result.name))
+      valueOf(result) = {};
+  Expected<Tensors> results = loop.run(std::move(arguments));
   if (results)
-    for (auto [result, tensor] : llvm::zip_equal(step->results, *results))
-      if (state.contains(result.name))
-        valueOf(result) = tensor;
+    setState(*results);
   return results;
 }
 
 Error Training::save() const {
-  NamedTensors saved;
+  StateFile saved;
   for (const auto &[name, tensor] : named)
     if (tensor && state.contains(name))
-      saved.emplace(name, tensor);
-  return writeFiles(FileToWrite{
-      options.savePath, [&](raw_ostream &os) { return writeNpz(os, saved); }});
+      saved.tensors.emplace(name, tensor);
+  // Python notes there how the entries nest, which holds only for these names.
+  if (saved.tensors.size() == loadedCount)
+    saved.metadata = metadata;
+  return writeStateFile(options.savePath, saved);
 }
 
 void Training::reportProfile() const {
@@ -355,7 +356,7 @@ Error Training::run() {
     if (Error error = takeSteps().moveInto(results))
       return error;
   // Saving comes first, so that a fault in --eval loses no training.
-  if (!options.savePath.empty())
+  if (!runsStep() && !options.savePath.empty())
     if (Error error = save())
       return error;
 

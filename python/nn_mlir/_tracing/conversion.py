@@ -8,7 +8,7 @@ from .array import Array
 from .constants import Constant, as_dtype, lift
 from .dtypes import DType
 from .mistakes import TraceError
-from .primitives import elementwise, number
+from .primitives import check_range, elementwise, number
 
 
 def _cast_constant(x: Constant, dtype: DType, weak: bool) -> Constant:
@@ -22,6 +22,18 @@ def _cast_constant(x: Constant, dtype: DType, weak: bool) -> Constant:
     ):
         raise TraceError(f"the integer {x.data} does not fit in {dtype}")
     return Constant(data, weak)
+
+
+def _require_fit(x: Array, dtype: DType) -> None:
+    """A traced Python int that does not fit fails the call, as it would in NumPy."""
+    if np.can_cast(x.dtype, dtype):
+        return
+    own, limits = np.iinfo(x.dtype), np.iinfo(dtype)
+    sign = "s" if x.dtype.kind == "i" else "u"
+    inside = elementwise(f"arith.max{sign}i", x, number(max(own.min, limits.min), x.dtype))
+    inside = elementwise(f"arith.min{sign}i", inside, number(min(own.max, limits.max), x.dtype))
+    is_lost = elementwise("arith.cmpi ne,", inside, x, dtype=dtypes.BOOL)
+    check_range(cast(is_lost, dtypes.INT64), 1, f"a Python integer does not fit in {dtype}")
 
 
 def _float_to_integer(x: Array, dtype: DType) -> Array:
@@ -47,6 +59,8 @@ def cast(x: Array, dtype: DType, weak: bool = False) -> Array:
         return _float_to_integer(x, dtype)._relabel(dtype, weak)
     if isinstance(x, Constant):
         return _cast_constant(x, dtype, weak)
+    if x._weak and dtypes.is_integer(x.dtype) and dtypes.is_integer(dtype):
+        _require_fit(x, dtype)
     if dtypes.spell(x.dtype) == dtypes.spell(dtype):
         return x._relabel(dtype, weak)
     if dtype == dtypes.BOOL:

@@ -24,12 +24,14 @@ from ._internals import (
     FunctionalTensor,
     FunctionalTensorMode,
     TorchDispatchMode,
+    assert_in_graph,
     base_of,
     current_backward_pass,
     function_of,
     has_hooks,
     mutation_count,
     storage_of,
+    tree_leaves,
     unwrap,
     version_of,
 )
@@ -102,6 +104,17 @@ _SUBSTITUTES: dict[Any, Any] = {
     aten.cudnn_affine_grid_generator.default: _affine_grid,
     aten.cudnn_grid_sampler.default: lambda x, grid: aten.grid_sampler_2d(x, grid, 0, 0, True),
 }
+
+
+_ONE_HOT = (torch.nn.functional.one_hot, aten.one_hot, aten.one_hot.default)
+
+
+def _check_labels(*arguments: Any) -> None:
+    """`one_hot` skips this check on the tensors that are traced."""
+    (labels,) = tensors_in(arguments)
+    count = next((x for x in arguments if x is not labels), -1)
+    is_valid = ((labels >= 0) & (labels < count)).all()
+    assert_in_graph(is_valid, f"one_hot's class values must be from 0 to {count - 1}")
 
 
 class _Source(torch.autograd.Function):
@@ -201,6 +214,8 @@ class Rehearsal:
             if id(tensor) not in self.producers or any(tensor is x for x in self.inputs):
                 raise UnsupportedError("it changes a tensor from outside")
             self._leaves[node] = tensor
+        if node.target in _ONE_HOT:
+            _check_labels(*tree_leaves(torch.fx.map_arg((node.args, node.kwargs), self.values.get)))
         if not takes_gradients(node):
             return run_node(node, self.values)
         args, kwargs = torch.fx.map_arg((node.args, node.kwargs), self.values.__getitem__)

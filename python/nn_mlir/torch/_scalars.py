@@ -29,6 +29,16 @@ def _is_wrapped_number(node: Node) -> bool:
     return node.op == "placeholder" and all(user.target == "item" for user in node.users)
 
 
+def _keep_dtype(node: Node, promoted: torch.dtype) -> None:
+    """Rounds the result of `node` back, if an operand is about to promote it."""
+    dtype = example_of(node).dtype
+    if dtype != promoted:
+        with node.graph.inserting_after(node):
+            rounded = node.graph.call_method("to", (node, dtype))
+        rounded.meta = dict(node.meta)
+        node.replace_all_uses_with(rounded, lambda user: user is not rounded)
+
+
 def hoist_numbers(graph: torch.fx.Graph) -> set[Node]:
     """Moves the nodes that need no tensor's elements to the front, and returns them.
 
@@ -62,7 +72,10 @@ def hoist_numbers(graph: torch.fx.Graph) -> set[Node]:
                 tensor = example_of(other)
                 if number in known and torch.is_tensor(tensor) and tensor.is_floating_point():
                     # Without axes it yields to the dtype of a tensor that has some.
-                    dtype = torch.float64 if tensor.ndim else tensor.dtype
+                    dtype = torch.float64
+                    if not tensor.ndim:
+                        dtype = torch.promote_types(tensor.dtype, torch.float32)
+                        _keep_dtype(node, dtype)
                     wrapped = graph.call_function(torch.scalar_tensor, (number,), {"dtype": dtype})
                     if number is node.args[0]:
                         # `total += tensor` cannot change a number.

@@ -24,6 +24,7 @@ from ._errors import UnsupportedError, location_of
 from ._gradients import GRAD
 from ._internals import schema_of, tree_map
 from ._lowerings.registry import RULES, Result, aten
+from ._overflow import refuse_overflow
 from ._tensors import numpy_dtype, why_foreign
 
 # Keys of a node's `meta`: the node of Dynamo's that it came from, and whether autograd takes its
@@ -195,8 +196,9 @@ class Translation:
         for operand in node.all_input_nodes:
             _expected(operand)
         rule, expected = RULES[op], _expected(node)
-        arguments = [expected, *([key()] if rule.random else [])]
-        arguments += _in_schema_order(op, args, kwargs)
+        given = _in_schema_order(op, args, kwargs)
+        refuse_overflow(node, given)
+        arguments = [expected, *([key()] if rule.random else []), *given]
         return _conform(op, rule.function(*arguments[: _parameter_count(rule.function)]), expected)
 
 

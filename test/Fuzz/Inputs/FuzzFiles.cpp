@@ -1,7 +1,7 @@
-//===- FuzzFiles.cpp - Reads any bytes as .npy and as .npz ----------------===//
+//===- FuzzFiles.cpp - Reads any bytes as .npy, .npz or safetensors -------===//
 
 #include "SmallBuffers.h"
-#include "nn/Execution/NumpyFiles.h"
+#include "nn/Execution/StateFiles.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/raw_ostream.h"
 
@@ -39,8 +39,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   StringRef contents = llvm::toStringRef(ArrayRef(data, size));
   if (auto tensor = llvm::expectedToOptional(parseNpy(contents)))
     use(*tensor);
-  if (auto tensors = llvm::expectedToOptional(parseNpz(contents)))
-    for (const auto &[name, tensor] : *tensors)
+  if (auto state = llvm::expectedToOptional(parseStateFile(contents)))
+    for (const auto &[name, tensor] : state->tensors)
       use(tensor);
   return 0;
 }

@@ -4,6 +4,7 @@ from . import (  # noqa: F401
     activations,
     aliases,
     attention,
+    clamps,
     convolution,
     creation,
     embedding,

@@ -87,10 +87,10 @@ def binary_cross_entropy_with_logits(
     reduction: int,
 ) -> Array:
     x, target = widen(x), widen(target)
-    surprise = nn.softplus(-x)
-    if positive_weight is not None:
-        surprise = surprise * ((widen(positive_weight) - 1) * target + 1)
-    return _reduced(out, (1 - target) * x + surprise, reduction, weight)
+    share = target if positive_weight is None else widen(positive_weight) * target
+    # Each label has its own term, so that a confident logit's small slope does not cancel.
+    losses = (1 - target) * nn.softplus(x) + share * nn.softplus(-x)
+    return _reduced(out, losses, reduction, weight)
 
 
 def _error(out: Result, x: Array, target: Array) -> Array:

@@ -148,7 +148,9 @@ def group_norm(
     def spread(by_group: Array) -> Array:
         return nn.repeat(by_group, members, 1).reshape(batch, channels, *[1] * len(spatial))
 
+    # A second pass takes out the mean's rounding, so that a constant is centred to 0.
     mean = group_means(x)
+    mean += nn.stop_gradient(group_means(x - spread(mean)))
     centred = x - spread(mean)
     inverse_deviation = nn.rsqrt(group_means(centred * centred) + eps)
     gain = spread(inverse_deviation)

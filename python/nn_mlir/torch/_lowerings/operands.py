@@ -13,7 +13,7 @@ from ..._tracing.array import Array
 from ..._tracing.constants import Constant
 from ..._tracing.conversion import cast
 from ..._tracing.dtypes import DType
-from .registry import Operand, Result, UnsupportedError, lowering
+from .registry import Operand, Result, UnsupportedError, aten, lowering
 
 Dims: TypeAlias = int | Sequence[int] | None
 Formula: TypeAlias = Callable[..., Array]
@@ -106,6 +106,11 @@ def along(x: Array, dim: int) -> tuple[Array, int]:
 def require(condition: Array, message: str) -> None:
     """Fails the call unless `condition` holds everywhere."""
     primitives.check_range(cast(~condition, np.dtype(np.int32)), 1, message)
+
+
+@lowering(aten._assert_async.msg)
+def assert_async(out: None, condition: Array, message: str) -> None:
+    require(condition != 0, message.replace("{", "(").replace("}", ")"))
 
 
 @nn.custom_vjp

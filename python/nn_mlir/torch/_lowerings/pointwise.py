@@ -140,39 +140,6 @@ def atan2(y: Array, x: Array) -> Array:
     return nn.where(is_origin, nn.stop_gradient(at_origin), elsewhere)
 
 
-@elementwise(aten.fmax, operands=2)
-def fmax(a: Array, b: Array) -> Array:
-    """At a tie the gradient goes to `a`."""
-    return nn.where((a >= b) | nn.isnan(b), a, b)
-
-
-@elementwise(aten.fmin, operands=2)
-def fmin(a: Array, b: Array) -> Array:
-    return nn.where((a <= b) | nn.isnan(b), a, b)
-
-
-@elementwise(aten.clamp_min, operands=2)
-def clamp_min(x: Array, low: Array) -> Array:
-    """At the bound, all of the gradient goes to `x`."""
-    return nn.where(x >= low, x, nn.where(x < low, low, nn.stop_gradient(nn.maximum(x, low))))
-
-
-@elementwise(aten.clamp_max, operands=2)
-def clamp_max(x: Array, high: Array) -> Array:
-    return nn.where(x <= high, x, nn.where(x > high, high, nn.stop_gradient(nn.minimum(x, high))))
-
-
-@elementwise(aten.clamp, operands=3)
-def clamp(x: Array, low: Array | None, high: Array | None) -> Array:
-    if low is None or high is None:
-        return clamp_max(x, high) if low is None else clamp_min(x, low)
-    value, is_inside = nn.stop_gradient(nn.clip(x, low, high)), (x >= low) & (x <= high)
-    if not dtypes.is_float(x.dtype) or (low._known() is not None and high._known() is not None):
-        return nn.where(is_inside, x, value)
-    bound = nn.where((x < low) & (low < high), low, nn.where((x > high) | (high < low), high, 0))
-    return with_derivatives_of(nn.where(is_inside, x, bound), value)
-
-
 @lowering(aten.nan_to_num)
 def nan_to_num(
     out: Result, x: Array, nan: float | None, posinf: float | None, neginf: float | None

@@ -8,8 +8,8 @@ import nn_mlir as nn
 
 from ..._tracing import dtypes
 from ..._tracing.array import Array
-from .operands import convert, require, spread, widen, working_dtype
-from .registry import Operand, Result, aten, decompose, lowering
+from .operands import convert, limits_of, require, spread, widen, working_dtype
+from .registry import Operand, Result, UnsupportedError, aten, decompose, lowering
 from .sorting import order_of_largest, searchsorted
 
 
@@ -81,6 +81,9 @@ def exponential(out: Result, key: Array, model: Array, rate: float) -> Array:
 
 @lowering(aten.randint.low, random=True)
 def randint(out: Result, key: Array, low: int, high: int) -> Array:
+    lowest, highest = limits_of(out.dtype)
+    if low < lowest or high - 1 > highest:
+        raise UnsupportedError(f"its range does not fit in {out.dtype}")
     return convert(nn.random.randint(key, out.shape, low, high), out.dtype)
 
 

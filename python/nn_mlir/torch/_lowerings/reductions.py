@@ -74,12 +74,8 @@ def _variance(x: Array, dim: Dims, correction: float | None) -> Array:
 
 
 def _deviation(x: Array, dim: Dims, correction: float | None) -> Array:
-    if x.size:
-        # Equal elements must give exactly 0, where the slope is 0, even if their mean rounds.
-        axes = axes_of(x, dim)
-        first = x[tuple(slice(1 if axis in axes else None) for axis in range(x.ndim))]
-        x = x - nn.stop_gradient(first)
-    return root(_variance(x, dim, correction))
+    """As in eager, the squares are float64, so that they neither overflow nor vanish."""
+    return root(_variance(convert(x, dtypes.FLOAT64), dim, correction))
 
 
 def _moments(function: Callable[..., Array], alone: object, with_mean: object) -> None:
@@ -187,20 +183,25 @@ def euclidean_dist(out: Result, a: Array, b: Array) -> Array:
     return finish(root(nn.relu(squares)), out)
 
 
-def _running(op: object, combine: Callable[[Array, Array], Array], unit: float) -> None:
-    @lowering(op)
-    def rule(out: Result, x: Array, dim: int) -> Array:
-        return finish(running(combine, unit, *along(_in_result_dtype(x, out), dim)), out)
-
-
 @lowering(aten.cumsum)
 def cumsum(out: Result, x: Array, dim: int) -> Array:
     x, axis = along(_in_result_dtype(x, out), dim)
     return finish(nn.cumsum(x, axis, x.dtype), out)
 
 
-_running(aten.cumprod, nn.multiply, 1)
-_running(aten.logcumsumexp, nn.logaddexp, -np.inf)
+@lowering(aten.cumprod)
+def cumprod(out: Result, x: Array, dim: int) -> Array:
+    x, axis = along(_in_result_dtype(x, out), dim)
+    return finish(nn.cumprod(x, axis, x.dtype), out)
+
+
+@lowering(aten.logcumsumexp)
+def logcumsumexp(out: Result, x: Array, dim: int) -> Array:
+    """Each total groups its terms in its own way, so rounding alone could make one fall."""
+    x, axis = along(_in_result_dtype(x, out), dim)
+    totals = running(nn.logaddexp, -np.inf, x, axis)
+    rising = running(nn.maximum, -np.inf, nn.stop_gradient(totals), axis)
+    return finish(with_derivatives_of(totals, rising), out)
 
 
 def _running_extreme(op: object, combine: Callable[[Array, Array], Array]) -> None:
