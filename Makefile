@@ -13,7 +13,7 @@ PLUGIN_FLAGS = -std=c++20 -isystem $(shell llvm-config-22 --includedir)
 CXX_SOURCES = $(shell find benchmarks cmake examples include lib python scripts test tools -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
 .DELETE_ON_ERROR:
-.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-torch test-torch-gpu opinfo fuzz bench bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
+.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-torch test-torch-newest test-torch-gpu opinfo fuzz bench bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
 
 build: toolchain $(PYTHON)
 	test -f build/build.ninja || cmake --preset debian
@@ -67,6 +67,18 @@ build/cudnn-%/installed: | $(PYTHON)
 test-torch: build $(PEERS)
 	$(INSTALL) dataset-fashion-mnist
 	$(TORCH_PYTHON) -m pytest -q -p no:cacheprovider test/Torch
+	$(TORCH_PYTHON) -B test/Torch/run_opinfo.py --jobs=$$(nproc) --order=2 --dtypes=float64 --most=2
+
+# The newest PyTorch that pip offers. With its CUDA libraries it takes 6 GB.
+test-torch-newest: build build/torch-newest/installed
+	$(INSTALL) dataset-fashion-mnist
+	PYTHONPATH="$(CURDIR)/build/python" build/torch-newest/bin/python -m pytest -q -p no:cacheprovider test/Torch
+
+build/torch-newest/installed: scripts/requirements-peers.txt | $(PYTHON)
+	$(PYTHON) -m venv $(@D)
+	sed -E 's/^(torch|torchvision)~=.*/\1/; /^jax/d' $< > $(@D)/requirements.txt
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --upgrade --requirement $(@D)/requirements.txt
+	touch $@
 
 test-torch-gpu: build $(PEERS)
 	$(INSTALL) dataset-fashion-mnist

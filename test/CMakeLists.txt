@@ -22,7 +22,11 @@ endif()
 add_executable(nn-available-memory Runtime/Inputs/available_memory.cpp)
 target_include_directories(nn-available-memory PRIVATE ../lib)
 target_link_libraries(nn-available-memory PRIVATE NNRuntime)
-add_dependencies(nn-runtime-test nn-available-memory)
+
+add_executable(nn-thread-count Runtime/Inputs/thread_count.cpp)
+target_include_directories(nn-thread-count PRIVATE ../lib)
+target_link_libraries(nn-thread-count PRIVATE NNRuntime)
+add_dependencies(nn-runtime-test nn-available-memory nn-thread-count)
 
 add_executable(nn-unchecked-runner Tools/nn-runner/Inputs/unchecked_runner.cpp)
 target_link_libraries(nn-unchecked-runner PRIVATE NNExecution)

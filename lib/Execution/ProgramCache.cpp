@@ -33,7 +33,8 @@ namespace fs = llvm::sys::fs;
 
 /// Only files with this ending are ever removed.
 static constexpr StringLiteral entrySuffix = ".nn-program";
-static constexpr StringLiteral ledgerName = ".usage";
+/// Listing so few entries costs less than keeping a ledger.
+static constexpr size_t fewEntries = 64;
 static constexpr uint64_t blockBytes = 1024;
 static constexpr uint32_t defaultMegabytes = 512;
 
@@ -135,30 +136,36 @@ void ProgramCache::store(StringRef key, const ObjectFiles &objects) const {
                                            llvm::endianness::little);
     bytes << object->getBuffer();
   }
-  int ledger = ::open((directory + "/" + ledgerName).str().c_str(),
-                      O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW |
-                          O_NONBLOCK,
-                      S_IRUSR | S_IWUSR);
-  if (ledger < 0)
-    return;
-  llvm::raw_fd_ostream blocks(ledger, /*shouldClose=*/true,
-                              /*unbuffered=*/true);
   // The ledger misses what a killed writer or the user has done since.
-  fs::file_status counted, folder;
+  fs::file_status ledger, folder;
   bool isCurrent =
-      !fs::status(ledger, counted) && counted.getSize() > 0 &&
-      !fs::status(directory, folder) &&
-      folder.getLastModificationTime() <= counted.getLastModificationTime();
+      !fs::status(getLedgerPath(), ledger) && !fs::status(directory, folder) &&
+      folder.getLastModificationTime() <= ledger.getLastModificationTime();
 
   uint64_t size = contents.size() + LLVM_BLAKE3_OUT_LEN;
   uint64_t added = size > maxBytes ? 0 : llvm::divideCeil(size, blockBytes);
   if (added)
     writeEntry(key, contents);
-  if (isCurrent && (counted.getSize() + added) * blockBytes <= maxBytes)
-    blocks.write_zeros(added);
-  else
-    std::ignore = fs::resize_file(ledger, removeLeastRecentlyUsed());
-  blocks.clear_error();
+  if (isCurrent && (ledger.getSize() + added) * blockBytes <= maxBytes)
+    return countBlocks(added);
+  removeLeastRecentlyUsed();
+}
+
+std::string ProgramCache::getLedgerPath() const {
+  return directory + "/.usage";
+}
+
+void ProgramCache::countBlocks(uint64_t count) const {
+  int file = ::open(getLedgerPath().c_str(),
+                    O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW |
+                        O_NONBLOCK,
+                    S_IRUSR | S_IWUSR);
+  if (file < 0)
+    return;
+  llvm::raw_fd_ostream os(file, /*shouldClose=*/true);
+  os << std::string(count, '.');
+  os.close();
+  os.clear_error();
 }
 
 void ProgramCache::writeEntry(StringRef key, StringRef contents) const {
@@ -180,7 +187,7 @@ void ProgramCache::writeEntry(StringRef key, StringRef contents) const {
   os.clear_error();
 }
 
-uint64_t ProgramCache::removeLeastRecentlyUsed() const {
+void ProgramCache::removeLeastRecentlyUsed() const {
   std::vector<std::tuple<llvm::sys::TimePoint<>, std::string, uint64_t>>
       entries;
   uint64_t total = 0;
@@ -205,5 +212,7 @@ uint64_t ProgramCache::removeLeastRecentlyUsed() const {
     unlink(path.c_str());
     total -= size;
   }
-  return total / blockBytes;
+  unlink(getLedgerPath().c_str());
+  if (entries.size() > fewEntries)
+    countBlocks(total / blockBytes);
 }

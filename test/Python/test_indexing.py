@@ -123,3 +123,51 @@ def test_at_leaves_a_numpy_array_alone():
     x = np.zeros(3)
     assert nn.at(x)[[0, 0]].add(1).tolist() == [2, 0, 0]
     assert not x.any()
+
+
+@pytest.mark.parametrize("rows", [[5], [70, 3, 70], [-1, 99]])
+def test_a_few_rows_of_a_long_table(target, rows):
+    table, rows = np.arange(200.0).reshape(100, 2), np.array(rows)
+    values = -np.arange(1.0, 2 * len(rows) + 1).reshape(-1, 2)
+    written, summed = table.copy(), table.copy()
+    written[rows] = values
+    np.add.at(summed, rows, values)
+
+    def update(table, rows, values):
+        return table.at[rows].set(values), table.at[rows].add(values)
+
+    np.testing.assert_array_equal(
+        nn.jit(update, target=target)(table, rows, values), [written, summed]
+    )
+    nn.check_gradients(lambda t, v: update(nn.asarray(t), rows, v), (table, values))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda i, c: c.at[i].set(nn.sin(c[i - 1])),
+        lambda i, c: c.at[nn.stack([i, i - 1])].set(nn.sin(c[i - 1])),
+        lambda i, c: nn.cond(c[i, 0] > 0, lambda: c.at[i].add(nn.sin(c[i - 1])), lambda: c),
+    ],
+)
+def test_a_loop_keeps_only_the_rows_that_it_changes(monkeypatch, step):
+    # A copy of the table for each trip would take 51 GB.
+    monkeypatch.setenv("NN_MEMORY_MEGABYTES", "4000")
+    table = np.random.default_rng(0).standard_normal((40_000, 8), "f4")
+
+    def total(table):
+        return nn.fori_loop(1, len(table), step, table).sum()
+
+    _, change = nn.jit(lambda x: nn.jvp(total, (x,), (x,)))(table)
+    slopes = nn.jit(nn.grad(total))(table)
+    np.testing.assert_allclose((slopes.astype(float) * table).sum(), change, rtol=1e-3, atol=0.5)
+
+
+def test_rows_that_a_scan_stacks_may_change_layout(target):
+    def pooled(x):
+        return nn.avg_pool(nn.scan(lambda total, row: (total + row,) * 2, x[0] * 0, x)[1], 2)
+
+    x = np.arange(96.0).reshape(4, 2, 2, 6)
+    wanted = x.cumsum(0).reshape(4, 2, 1, 2, 3, 2).mean((3, 5))
+    np.testing.assert_allclose(nn.jit(pooled, target=target)(x), wanted)
+    nn.check_gradients(pooled, (x,))

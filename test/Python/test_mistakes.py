@@ -144,3 +144,15 @@ def test_bad_arguments_of_jit():
         nn.ShapeError, match=r"dynamic axis 2 is out of range for x, of shape \(2, 3\)"
     ):
         nn.jit(lambda x: x, dynamic_axes={"x": 2})(X)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [nn.add, nn.maximum, lambda x, n: x.at[0].set(n), lambda x, n: nn.full_like(x, n)],
+)
+@pytest.mark.parametrize(("dtype", "number"), [("i1", 128), ("u1", -1), ("i4", 2**31), ("u8", -5)])
+def test_an_integer_argument_that_does_not_fit(function, dtype, number):
+    x, call = np.array([1, 9], dtype), nn.jit(function)
+    np.testing.assert_array_equal(call(x, 7), call(x, np.array(7, dtype)))
+    with pytest.raises(nn.RunError, match=f"does not fit in {np.dtype(dtype)}"):
+        call(x, number)

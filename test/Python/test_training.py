@@ -154,3 +154,35 @@ def test_choice_and_wide_ranges(target):
     assert set(weighted) == {0, 2} and abs(weighted.mean() - 1.5) < 0.15
     assert sorted(distinct.ravel()) == list(range(6)) and sorted(likely) == [0, 2]
     assert abs((wide < 0).mean() - 0.5) < 0.08
+
+
+@pytest.mark.parametrize("dtype", [np.float16, nn.bfloat16])
+@pytest.mark.parametrize("optimizer", [nn.adam(0.25), nn.sgd(100.0, 0.9)])
+def test_the_state_of_narrow_parameters_is_float32(target, optimizer, dtype):
+    step = nn.jit(optimizer.update, target=target)
+    gradient = np.array([2e-4, -1e-3], dtype)
+    runs = []
+    for each in (dtype, np.float32):
+        w = np.ones(2, each)
+        state = optimizer.init(w)
+        for _ in range(3):
+            w, state = step(w, gradient.astype(each), state)
+        assert w.dtype == each
+        runs.append((w.astype("f4"), state))
+    (narrow, narrow_state), (wide, wide_state) = runs
+    np.testing.assert_allclose(narrow, wide, atol=0.02)
+    np.testing.assert_equal(narrow_state, wide_state)
+
+    stored = {name: x.astype(dtype) if x.ndim else x for name, x in narrow_state.items()}
+    _, resumed = step(narrow.astype(dtype), gradient, stored)
+    assert [x.dtype for x in nn.tree.leaves(resumed)] == [x.dtype for x in nn.tree.leaves(state)]
+
+
+@pytest.mark.parametrize("high", [2**33 + 1, 2**57, 3 * 2**61])
+def test_wide_random_integers_have_all_their_bits(target, high):
+    draws = nn.jit(lambda high: nn.random.randint(1, (50, 100), 0, high), target=target)(high)
+    np.testing.assert_array_equal(draws, nn.random.randint(1, (50, 100), 0, high))
+    assert draws.min() >= 0 and draws.max() < high
+    shares = [(draws >> bit & 1).mean() for bit in range(24)]
+    np.testing.assert_allclose([*shares, (draws / high).mean()], 0.5, atol=0.03)
+    np.testing.assert_allclose(np.bincount(draws.ravel() % 3) / draws.size, 1 / 3, atol=0.03)

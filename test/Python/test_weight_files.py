@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.numpy
 
 import nn_mlir as nn
 
@@ -31,8 +30,13 @@ def save_npz(path, arrays, version=None, compression=zipfile.ZIP_STORED):
                 np.lib.format.write_array(entry, array, version)
 
 
+def save_safetensors(path, arrays):
+    nn.save_weights(path.with_suffix(""), arrays)
+    path.with_suffix("").rename(path)
+
+
 WRITERS = {
-    "safetensors": nn.save_weights,
+    "safetensors": save_safetensors,
     "npz": lambda path, arrays: np.savez(path, **arrays),
     "compressed": lambda path, arrays: np.savez_compressed(path, **arrays),
     "version 2": lambda path, arrays: save_npz(path, arrays, (2, 0)),
@@ -189,3 +193,27 @@ def test_an_export_leaves_signal_handlers_alone(tmp_path):
     finally:
         signal.signal(signal.SIGUSR1, previous)
     assert received == [signal.SIGUSR1]
+
+
+def test_an_npz_is_numpys_and_keeps_its_nest(tmp_path):
+    weights = {"layers": [(np.arange(3.0), None), {7: np.ones((), nn.bfloat16)}], "file": np.eye(2)}
+    nn.save_weights(tmp_path / "w.npz", weights)
+    with np.load(tmp_path / "w.npz") as archive:
+        assert sorted(archive) == ["file", "layers.0.0", "layers.1.7"]
+        assert archive["layers.1.7"].dtype == np.float32
+    restored = nn.load_weights(tmp_path / "w.npz")
+    np.testing.assert_equal(restored, weights)
+    assert restored["layers"][1][7].dtype == nn.bfloat16
+
+
+def test_safetensors_under_the_name_of_an_npz(tmp_path):
+    nn.save_weights(tmp_path / "w.safetensors", [np.arange(3)])
+    path = (tmp_path / "w.safetensors").rename(tmp_path / "w.npz")
+    np.testing.assert_equal(nn.load_weights(path), [np.arange(3)])
+
+
+def test_an_unknown_dtype_is_named(tmp_path):
+    header = b'{"w":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]}}'
+    (tmp_path / "w").write_bytes(len(header).to_bytes(8, "little") + header + b"ab")
+    with pytest.raises(ValueError, match=r"w in .* has the dtype F8_E4M3"):
+        nn.load_weights(tmp_path / "w")

@@ -18,7 +18,7 @@
 
 // A name that would come back from an archive as another is refused before any step.
 // RUN: not %{run} --steps=1 --save=S.npz 2>&1 | FileCheck %s --check-prefix=SAVE --implicit-check-not=step
-// SAVE: cannot be saved: a name in a .npz archive must be UTF-8 text without a null character
+// SAVE: cannot be saved: a saved name must be UTF-8 text without a null character
 
 func.func @"a\22\5C\0A\FF $(touch x) -Wl,-z;}*/ {0}"(%x: tensor<4xf32> {nn.name = "\22*/\0A#error\FE"}, %i: tensor<2xi64>)
     -> (tensor<2xf32> {nn.name = "tensor"}, tensor<4xf32> {nn.name = "\22*/\0A#error\FE"}) {

@@ -14,6 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 import torch
+from opinfo import refusals
 from opinfo.cases import OPS
 from opinfo.checking import VERDICTS, Report, check, claimed_ops
 
@@ -30,7 +31,10 @@ def parse_arguments():
     parser.add_argument("--reports", type=Path, default=Path("build/opinfo"), help="a directory")
     parser.add_argument("--resume", action="store_true", help="keep the reports with no failure")
     parser.add_argument("--refusals", action="store_true", help="list why ops are unsupported")
+    parser.add_argument("--update-refusals", action="store_true", help="accept the refusals found")
     options = parser.parse_args()
+    if options.update_refusals and options.most:
+        parser.error("--update-refusals needs all the samples")
     for pattern in options.names:
         if not fnmatch.filter(OPS, pattern):
             parser.error(f"no OpInfo is named {pattern}")
@@ -58,6 +62,7 @@ def work(options, tasks, taken):
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     nn_mlir.set_threads(1)
+    listed = refusals.read()
     while True:
         with taken.get_lock():
             position, taken.value = taken.value, taken.value + 1
@@ -67,7 +72,8 @@ def work(options, tasks, taken):
         save(options, task, failure("the process ended while checking it"))
         start = time.process_time()
         try:
-            report = check(OPS[name], getattr(torch, dtype), options.order, options.most)
+            expected = None if options.update_refusals else {y for x, y in listed if x == name}
+            report = check(OPS[name], getattr(torch, dtype), options.order, options.most, expected)
         except Exception:
             report = failure(traceback.format_exc())
         save(options, task, report, time.process_time() - start)
@@ -129,8 +135,11 @@ def main():
         for reason in report["failures"][:3]:
             print(f"FAILED: {name} in {dtype} ({len(report['failures'])} in all): {reason[:900]}")
     print_counts(reports, dtypes)
+    if options.update_refusals:
+        found = {(x, refusals.kind_of(y)) for (x, _), r in reports.items() for y in r["refusals"]}
+        refusals.write(found | {pair for pair in refusals.read() if pair[0] not in names})
     unreached = set()
-    if not options.names:
+    if not options.names and not options.most:
         unreached = claimed_ops().difference(*(report["reached"] for report in reports.values()))
         print(f"{len(claimed_ops())} ATen ops are claimed; no sample reaches {sorted(unreached)}")
     return int(bool(unreached) or any(report["failures"] for report in reports.values()))

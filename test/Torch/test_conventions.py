@@ -228,3 +228,93 @@ def test_bad_values_are_errors(function, bad):
     with pytest.raises(nn_mlir.RunError):
         ours(x, torch.tensor([bad]))
     torch.testing.assert_close(ours(x, torch.tensor([0])), function(x, torch.tensor([0])))
+
+
+def test_every_order_of_a_value_and_its_bounds():
+    x, low, high = torch.cartesian_prod(*[floats([0, 1, 2, math.nan]).detach()] * 3).T
+    functions = [
+        torch.clamp,
+        lambda x, low, _: x.clamp(min=low),
+        lambda x, _, high: x.clamp(max=high),
+        lambda x, low, high: torch.fmax(x, low) + 3 * torch.fmin(x, high),
+        lambda x, *_: x.clamp(0, 2) + 3 * x.clamp(1, 1) + 5 * x.clamp_min(1) + 7 * x.clamp_max(1),
+        lambda x, low, _: F.margin_ranking_loss(x, low, torch.ones_like(x), 1, reduction="none"),
+        lambda x, *_: F.hinge_embedding_loss(x, -torch.ones_like(x), reduction="none"),
+    ]
+    operands = [each.clone().requires_grad_() for each in (x, low, high)]
+    assert_each_matches_eager(functions, *operands, order=1)
+
+
+@pytest.mark.filterwarnings("ignore::nn_mlir.torch.FallbackWarning")
+@pytest.mark.parametrize(
+    ("dtype", "number"), [(torch.int8, 300), (torch.uint8, -300), (torch.float16, -1e9)]
+)
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, n: x.clamp(n, n),
+        lambda x, n: x.clamp(max=n),
+        lambda x, n: x.masked_fill(x > 2, n),
+        lambda x, n: torch.where(x > 2, x, n),
+        lambda x, n: torch.full_like(x, n),
+        lambda x, n: x.clone().fill_(n),
+        lambda x, n: x.index_fill(0, torch.tensor([1]), n),
+        lambda x, n: x.scatter(0, torch.tensor([1]), n),
+        lambda x, n: F.pad(x, (1, 1), value=n),
+        lambda x, n: F.threshold(x, 2, n),
+        lambda x, n: F.hardtanh(x, -abs(n), abs(n)),
+        lambda x, n: torch.add(x, x, alpha=n),
+        lambda x, n: (x + n, x * n, x < n, x == n),
+    ],
+)
+def test_a_number_that_does_not_fit(function, dtype, number):
+    x, run = torch.tensor([1, 5, 100], dtype=dtype), compiled(function, strict=False)
+    try:
+        expected = function(x, number)
+    except RuntimeError:
+        with pytest.raises(RuntimeError):
+            run(x, number)
+    else:
+        torch.testing.assert_close(run(x, number), expected)
+
+
+@pytest.mark.parametrize("label", [-2, 3])
+def test_one_hot_checks_its_labels(label):
+    run = compiled(lambda labels: F.one_hot(labels, num_classes=3))
+    assert run(torch.tensor([2, 0])).tolist() == [[0, 0, 1], [1, 0, 0]]
+    with pytest.raises(RuntimeError, match="class values"):
+        run(torch.tensor([2, label]))
+
+
+def test_a_half_scalar_times_a_number_that_changes():
+    run, x = compiled(lambda x, scale: x * scale), torch.tensor(2e-3, dtype=torch.float16)
+    for scale in 1.5, 2.5, 1e6:
+        torch.testing.assert_close(run(x, scale), x * scale)
+
+
+def test_float32_is_as_right_as_float64_at_extremes():
+    def hard(x):
+        logits = x * 12
+        easy = F.binary_cross_entropy_with_logits(logits, (x > 0).to(x.dtype), reduction="none")
+        flat = F.group_norm((x.detach() * 0 + 4321.1).expand(2, 35, 4), 1)
+        return easy, (x * 1e-28).std(), (x * 1e25).std(), flat.abs().max() > 1e-3
+
+    sides = []
+    for function, dtype in (compiled(hard), torch.float32), (hard, torch.float64):
+        x = floats([-1.5, -1, 1.25, 1.5], dtype)
+        easy, *others = function(x)
+        sides.append([*others, *torch.autograd.grad(easy.sum(), x)])
+    torch.testing.assert_close(*sides, rtol=1e-4, atol=0, check_dtype=False)
+
+
+def test_running_totals_do_not_fall():
+    x = torch.rand(6, 500) * (torch.rand(6, 500) < 0.1)
+    for totals in compiled(lambda x: (x.cumsum(1), (x * 30 - 30).logcumsumexp(1)))(x):
+        assert (totals.diff() >= 0).all()
+
+
+def test_a_convolution_sums_only_its_own_window():
+    x, w = torch.zeros(2, 32, 24, 24), torch.rand(32, 32, 3, 3)
+    x[..., 10, 10] = 1e30
+    run = compiled(lambda x: F.conv2d(x.abs(), w, padding=1))
+    assert torch.equal(run(x) != 0, F.conv2d(x, w, padding=1) != 0)

@@ -29,6 +29,15 @@ def test_a_wrong_rule_fails(monkeypatch, wrong, label):
     assert label in failure
 
 
-def test_an_op_without_a_rule_is_unsupported(monkeypatch):
+def test_only_a_listed_refusal_is_unsupported(monkeypatch):
     monkeypatch.delitem(RULES, aten.flip.default)
-    assert check(OPS["flip"], torch.float32, most=3).counts == {"unsupported": 3}
+    listed = ["aten.flip.default: it has no lowering"]
+    assert check(OPS["flip"], torch.float32, most=3, expected=listed).counts == {"unsupported": 3}
+    assert check(OPS["flip"], torch.float32, most=3).counts == {"failed": 3}
+
+
+def test_an_exception_in_a_rule_fails(monkeypatch):
+    monkeypatch.setitem(RULES, aten.flip.default, Rule(lambda out, x: x.sum(99), random=False))
+    report = check(OPS["flip"], torch.float32, most=3)
+    assert report.counts == {"failed": 3}
+    assert "refused unexpectedly" in report.failures[0]

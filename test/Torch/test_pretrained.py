@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 import transformers
 from comparing import compiled
+from torch import nn
 
 pytestmark = pytest.mark.large
 DISTILBERT = "distilbert/distilbert-base-uncased"
@@ -37,28 +38,47 @@ def errors_of_a_step(ours, eagers, run):
     return largest_error(*values), largest_error(*gradients)
 
 
+class OffKinks(nn.Module):
+    """A ReLU or a max pool, but zero where rounding could choose the other side of a kink.
+
+    One such choice can move gradients by percents. The places are found in the first call.
+    """
+
+    def __init__(self, layer):
+        super().__init__()
+        self.layer, self.is_clear = layer, None
+
+    def distance_from_kink(self, x):
+        if isinstance(self.layer, nn.ReLU):
+            return x.abs()
+        windows = F.pad(x, [1] * 4, value=-torch.inf).unfold(2, 3, 2).unfold(3, 3, 2)
+        best, second = windows.flatten(-2).topk(2).values.unbind(-1)
+        return best - second
+
+    def forward(self, x):
+        if self.is_clear is None:
+            self.is_clear = self.distance_from_kink(x.detach()) > 1e-4 * x.detach().std()
+        return self.layer(x) * self.is_clear
+
+
 @pytest.mark.parametrize("training", [True, False])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_resnet(training, dtype):
     model = timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True)
     model.train(training).to(dtype)
-    twin = copy.deepcopy(model)
+    images, labels = torch.randn(4, 3, 64, 64).to(dtype), torch.randint(1000, (4,))
+    if dtype == torch.float32:
+        for name, layer in list(model.named_modules()):
+            if isinstance(layer, nn.ReLU | nn.MaxPool2d):
+                model.set_submodule(name, OffKinks(layer))
+        model(images)
 
-    def step(images, labels):
-        def run(model):
-            logits = model(images)
-            return logits, F.cross_entropy(logits, labels)
+    def run(model):
+        logits = model(images)
+        return logits, F.cross_entropy(logits, labels)
 
-        return errors_of_a_step(model, twin, run)
-
-    batches = zip(torch.randn(3, 4, 3, 64, 64).to(dtype), torch.randint(1000, (3, 4)), strict=True)
-    values, gradients = torch.tensor([step(*batch) for batch in batches]).T
-    if dtype == torch.float64:
-        assert max(*values, *gradients) < 1e-10
-    assert values.max() < 1e-4
-    # In about one batch of ten, float32's rounding puts some ReLU's input on the other side of
-    # zero, which can move gradients by percents. A fault would show in all three.
-    assert gradients.min() < 1e-4
+    errors = errors_of_a_step(model, copy.deepcopy(model), run)
+    assert max(errors) < (1e-4 if dtype == torch.float32 else 1e-10)
 
 
 @pytest.fixture(scope="module")

@@ -20,8 +20,8 @@ def test_the_backward_pass_takes_the_result_of_each_product():
     ):
         run = compiled(model)
         run(torch.randn(4, 5))
-    inputs = [(4, 5), *(x.shape for x in model.parameters())]
-    assert sorted(shapes) == sorted([*inputs, (4, 7)])
+    # Like eager, it keeps no bias, nor the first weight.
+    assert sorted(x for x in shapes if x.numel()) == [(3, 7), (4, 5), (4, 7)]
 
 
 def test_results_that_are_kept_survive_later_steps():

@@ -34,8 +34,10 @@ public:
 private:
   std::string pathOf(StringRef key) const;
   void writeEntry(StringRef key, StringRef contents) const;
-  /// Returns how many blocks are left in use.
-  uint64_t removeLeastRecentlyUsed() const;
+  std::string getLedgerPath() const;
+  void countBlocks(uint64_t count) const;
+  /// Lists the entries, and starts the ledger anew.
+  void removeLeastRecentlyUsed() const;
 
   std::string directory;
   uint64_t maxBytes = 0;

@@ -25,7 +25,12 @@ struct Epilogue {
 };
 } // namespace
 
+/// Looks through the extension of a scalar, or of a whole tensor.
 static Value skipExtension(Value value) {
+  if (auto op = value.getDefiningOp<GenericOp>();
+      op && linalg::isaElemwiseSingleUnaryOpInterface(op) &&
+      isa<arith::ExtFOp>(op.getBody()->front()))
+    return op.getInputs().front();
   auto extension = value.getDefiningOp<arith::ExtFOp>();
   return extension ? extension.getIn() : value;
 }
@@ -52,7 +57,7 @@ static Value findBias(GenericOp op, Value element) {
   OpOperand *bias = op.getMatchingOpOperand(argument);
   return op.getMatchingIndexingMap(bias) ==
                  AffineMap::getMinorIdentityMap(2, 1, op.getContext())
-             ? bias->get()
+             ? skipExtension(bias->get())
              : Value();
 }
 

@@ -4,6 +4,8 @@
 
 #include "nn/Dialect/NNOps.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 using namespace mlir::nn;
 
@@ -19,10 +21,11 @@ static Expr splitBias(ImplicitLocOpBuilder &builder, OpT op, int64_t axis) {
   cast<OpT>(plain).getBiasMutable().clear();
   for (OpOperand &factor : plain->getOpOperands().take_front(2))
     factor.set(widen({builder, factor.get()}));
-  Expr bias = widen({builder, op.getBias()});
-  plain->getResult(0).setType(op.getType().clone(bias.getElementType()));
+  plain->getResult(0).setType(
+      op.getType().clone(getElementTypeOrSelf(plain->getOperand(0))));
   Expr product(builder, builder.insert(plain)->getResult(0));
-  return product + broadcast(bias, shapeOf(product), axis);
+  return product +
+         widen(broadcast({builder, op.getBias()}, shapeOf(product), axis));
 }
 
 template <typename OpT>

@@ -2,6 +2,7 @@
 
 #include "StopRequest.h"
 
+#include "nn/Execution/Files.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Signals.h"
 
@@ -33,6 +34,7 @@ StopRequest::StopRequest() {
   for (auto [number, action] : llvm::zip_equal(stopSignals, inherited))
     sigaction(number, nullptr, &action);
   llvm::sys::SetInterruptFunction(nullptr);
+  mlir::nn::handleSignalsForOutputs();
   for (auto [number, action] : llvm::zip_equal(stopSignals, usualActions))
     sigaction(number, nullptr, &action);
 

@@ -22,6 +22,8 @@ from .logic import where
 from .selection import Selection, checked_positions, from_front
 from .shapes import along_axis, moveaxis, ravel
 
+_FEW_ROWS = 8
+
 
 def last_writers(positions: Array, extent: sizes.Size, is_unique: bool) -> Array:
     """For each place, one more than the number of the last update that names it, or 0."""
@@ -53,6 +55,35 @@ def _as_update(values: ArrayLike, x: Array, shape: sizes.Shape) -> Array:
     while update.ndim > len(shape) and update._sizes[0] == 1:
         update = update[0]
     return primitives.broadcast(cast(update, x.dtype, x._weak), shape)
+
+
+def _names_few_rows(selection: Selection) -> bool:
+    """Writing those one by one touches no others, so a loop over a table stays linear."""
+    if selection.positions is None or 0 in selection.shape:
+        return False
+    count, extent = sizes.product(selection.positions._sizes), selection.table_shape[selection.axis]
+    is_long = not isinstance(extent, int) or extent > _FEW_ROWS**2
+    return isinstance(count, int) and count <= _FEW_ROWS and is_long
+
+
+def _update_in_turn(
+    selection: Selection, update: Array, combine: Callable[[Array, Array], Array]
+) -> Array:
+    """Repeated indices see each other's results."""
+    positions, before = ravel(selection.positions), (slice(None),) * selection.axis
+    shape = replaced(selection.table_shape, selection.axis, *positions._sizes)
+    rows = primitives.reshape(update, shape)
+
+    def step(number: ArrayLike, table: Array) -> Array:
+        place = table.at[(*before, positions[number])]
+        return place.set(combine(place.get(), rows[(*before, number)]))
+
+    table = selection.table()
+    if not _names_few_rows(selection):
+        return selection.with_table(fori_loop(0, positions.size, step, table))
+    for number in range(positions.size):
+        table = step(number, table)
+    return selection.with_table(table)
 
 
 @dataclass
@@ -89,6 +120,8 @@ class Place:
             return selection.with_table(update)
         if 0 in selection.shape:
             return selection.x
+        if _names_few_rows(selection):
+            return _update_in_turn(selection, update, lambda _, new: new)
         axis, shape = selection.axis, selection.table_shape
         writers = last_writers(selection.positions, shape[axis], unique_indices or is_uniform)
         if is_uniform:
@@ -112,6 +145,8 @@ class Place:
             return masked
         selection = Selection(lift(self._x), self._index)
         update = _as_update(values, selection.x, selection.shape)
+        if _names_few_rows(selection):
+            return _update_in_turn(selection, update, arithmetic.add)
         if selection.positions is not None:
             counted = cast(update, dtypes.INT64) if update.dtype == bool else update
             totals = scatter_add(
@@ -147,18 +182,7 @@ class Place:
         update = _as_update(values, selection.x, selection.shape)
         if selection.positions is None or is_unique:
             return self.set(combine(selection.read(), update), unique_indices=True)
-        # Repeated indices must see each other's results, so the updates go one at a time.
-        positions, axis = ravel(selection.positions), selection.axis
-        rows = primitives.reshape(update, replaced(selection.table_shape, axis, *positions._sizes))
-
-        def step(number: Array, table: Array) -> Array:
-            row = rows[(slice(None),) * axis + (number,)]
-            place = table.at[(slice(None),) * axis + (positions[number],)]
-            return place.set(combine(place.get(), row))
-
-        if 0 in selection.shape:
-            return selection.x
-        return selection.with_table(fori_loop(0, positions.size, step, selection.table()))
+        return selection.x if 0 in selection.shape else _update_in_turn(selection, update, combine)
 
     def _under_mask(
         self, combine: Callable[[Array, Array], Array], values: ArrayLike

@@ -22,6 +22,7 @@ from programs import Program, Value, names, types
 # Several, in case one crosses a kink or drowns in rounding.
 STEPS = [1e-4, 1e-6, 1e-8]
 DIFFERENCE_TOLERANCE = 1e-6
+MOST_NOT_SMOOTH = 0.02
 ROUNDING_TOLERANCE = 1e-9
 
 
@@ -116,6 +117,7 @@ class Check(Nesting):
             if np.abs(np.diff(differences)).min() <= 10 * DIFFERENCE_TOLERANCE * scale:
                 return f"reverse mode gives {reverse}, but differences {differences}"
             print(f"{self.subject.name} is not smooth: the differences {differences} disagree")
+            not_smooth.add(self.subject.name)
             return None
 
         for other in others:
@@ -156,4 +158,16 @@ parser = search.make_parser(__doc__.splitlines()[0])
 parser.add_argument("--cpu-only", action="store_true", help="for a build without CUDA")
 parser.add_argument("--cudnn", nargs="+", default=["never"], help="the modes to take turns with")
 options = parser.parse_args()
-search.search(options, make, find_fault, 1, lambda nest: filter(is_usable, search.smaller(nest)))
+not_smooth = set()
+
+
+def find_excess(ran):
+    """Noise in a forward pass would make every program look rough, and so pass."""
+    if len(not_smooth) > MOST_NOT_SMOOTH * ran:
+        return f"{len(not_smooth)} of {ran} programs are not smooth, which is too many"
+    return None
+
+
+search.search(
+    options, make, find_fault, 1, lambda nest: filter(is_usable, search.smaller(nest)), find_excess
+)

@@ -48,6 +48,14 @@ func.func @argmax_of_nothing(%x: tensor<2x0xf32>) {
 
 // -----
 
+func.func @cumsum_factors(%x: tensor<2x3xf32>, %factors: tensor<2x4xf32>) {
+  // expected-error @+1 {{factors}}
+  nn.cumsum %x factors(%factors) : (tensor<2x3xf32>, tensor<2x4xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
 func.func @cumsum_axis(%x: tensor<2x3xf32>) {
   // expected-error @+1 {{axis is -3, but rank 2 has axes -2 to 1}}
   nn.cumsum %x axis = -3 : (tensor<2x3xf32>) -> tensor<2x3xf32>

@@ -89,7 +89,7 @@ func.func @gradient_type(%rate: tensor<f32>, %w: tensor<4xf32>) {
 // -----
 
 func.func @result_type(%rate: tensor<f32>, %w: tensor<4xf32>) {
-  // expected-error @+1 {{result #0 has type 'tensor<?xf32>', but its parameter has type 'tensor<4xf32>'}}
+  // expected-error @+1 {{result #0 has type 'tensor<?xf32>', but what it updates has type 'tensor<4xf32>'}}
   "nn.sgd"(%rate, %w, %w) <{operandSegmentSizes = array<i32: 1, 1, 1, 0>}> : (tensor<f32>, tensor<4xf32>, tensor<4xf32>) -> tensor<?xf32>
   return
 }

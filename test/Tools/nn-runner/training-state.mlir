@@ -17,11 +17,10 @@ func.func @grow(%x: tensor<?xf32> {nn.name = "x"}) -> (tensor<?xf32> {nn.name = 
   return %twice : tensor<?xf32>
 }
 
-// A failed step is named, and saves nothing.
-// RUN: echo earlier > %t.npz
+// A failed step is named, and the one before it is saved.
 // RUN: not nn-runner %s --entry=run_off --steps=9 --input=random --input=random --save=%t.npz 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=FAILS
-// RUN: grep earlier %t.npz
+// RUN: %python -c "import numpy; assert numpy.load('%t.npz')['i'] == 3"
 func.func @run_off(%i: tensor<i64> {nn.name = "i"}, %x: tensor<3xf32>)
     -> (tensor<i64> {nn.name = "i"}, tensor<f32>) {
   // FAILS:      step 3/9 result 1

@@ -15,6 +15,7 @@ from nn_mlir.torch._lowerings import registry
 from nn_mlir.torch._tensors import why_foreign
 
 from .cases import Outcome, cases_of, differentiate, tolerances_of
+from .refusals import kind_of
 
 VERDICTS = ("passed", "rounded", "random", "unsupported", "failed")
 
@@ -191,8 +192,11 @@ def _check_batch(op, cases, report, is_screened=False):
         report.differentiated += bool(gradients) and verdict != "random"
 
 
-def check(op, dtype, order=1, most=None):
-    """Takes all of the op's samples, or `most` that are evenly spaced among them."""
+def check(op, dtype, order=1, most=None, expected=()):
+    """Takes all of the op's samples, or `most` that are evenly spaced among them.
+
+    A refusal fails unless its kind is `expected`. None stands for every kind.
+    """
     _watch_registry()
     cases, report, by_order = cases_of(op, dtype, order), Report(), {}
     if most and len(cases) > most:
@@ -209,4 +213,9 @@ def check(op, dtype, order=1, most=None):
     for group in by_order.values():
         for start in range(0, len(group), _BATCH):
             _check_batch(op, group[start : start + _BATCH], report)
+    for reason, count in list(report.refusals.items()):
+        if expected is not None and kind_of(reason) not in expected:
+            report.counts += Counter(failed=count)
+            report.counts -= Counter(unsupported=count)
+            report.failures.append(f"{count} samples were refused unexpectedly: {reason}")
     return report

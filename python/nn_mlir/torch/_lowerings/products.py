@@ -33,11 +33,9 @@ def add_product(out: Result, x: Array, a: Array, b: Array, beta: float, alpha: f
 def addmm(out: Result, x: Array, a: Array, b: Array, beta: float, alpha: float) -> Array:
     if beta != 1 or alpha != 1 or x.shape != b.shape[1:] or not dtypes.is_float(out.dtype):
         return add_product(out, x, a, b, beta, alpha)
-    # A linear layer. Half floats are widened so that the bias is added before the rounding.
-    a, b, bias = widen(a), widen(b), widen(x)
-    inputs = primitives.values([a, b, bias])
+    inputs = primitives.values([a, b, x])
     text = f"nn.matmul {ir.names(inputs[:2])} bias({ir.use(inputs[2])}) : ({ir.types(inputs)}) ->"
-    return convert(primitives.result(text, out.shape, a.dtype), out.dtype)
+    return primitives.result(text, out.shape, out.dtype)
 
 
 @lowering(aten.addbmm)

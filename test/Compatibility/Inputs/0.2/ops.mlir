@@ -8,3 +8,15 @@ func.func @lines(%x: tensor<3x4xf32> {nn.name = "lines.x"}, %keys: tensor<2x5xi6
   %sorted = nn.sort %keys : (tensor<2x5xi64>) -> tensor<2x5xi64>
   return %sums, %from_the_end, %sorted : tensor<3x4xf32>, tensor<3x4xf32>, tensor<2x5xi64>
 }
+
+!narrow = tensor<2xf16>
+!wide = tensor<2xf32>
+func.func @recurrences(%x: !wide {nn.name = "recurrences.x"}, %g: !wide {nn.name = "recurrences.g"})
+    -> (!wide {nn.name = "scaled_sums"}, !wide {nn.name = "velocity"}) {
+  %sums = nn.cumsum %x factors(%g) : (!wide, !wide) -> !wide
+  %rate = arith.constant dense<0.5> : tensor<f32>
+  %short = arith.truncf %g : !wide to !narrow
+  %next:2 = nn.sgd %rate parameters(%short) gradients(%short) velocities(%x) momentum = 0.75
+      : tensor<f32>, (!narrow), (!wide)
+  return %sums, %next#1 : !wide, !wide
+}

@@ -70,8 +70,11 @@ def smaller(program):
         yield replace(program, body=body.yielding(results))
 
 
-def search(options, make, find_fault, batch, shrink=smaller):
-    """Exits with 1 if `find_fault(programs, path)` has something to say of any `make(seed)`."""
+def search(options, make, find_fault, batch, shrink=smaller, review=lambda ran: None):
+    """Exits with 1 if `find_fault(programs, path)` has something to say of any `make(seed)`.
+
+    So it does if `review` has, given how many ran.
+    """
 
     def complaint(programs, path):
         try:
@@ -108,4 +111,4 @@ def search(options, make, find_fault, batch, shrink=smaller):
     with ThreadPoolExecutor(options.jobs) as pool:
         failed, ran = np.sum([(0, 0), *pool.map(run_batch, batches)], axis=0)
     print(f"{failed} of {ran} programs failed, from seed {options.first}")
-    sys.exit(1 if failed else 0)
+    sys.exit(review(ran) or int(failed > 0))
