@@ -25,10 +25,10 @@ PEERS = ("eager", "inductor")
 class Contender:
     backend: str
     format: str = "contiguous"
-    winograd: bool = True
+    winograd: bool = False
 
     def __str__(self) -> str:
-        return f"{self.backend}, {self.format}" + ("" if self.winograd else ", no Winograd")
+        return f"{self.backend}, {self.format}" + ", Winograd" * self.winograd
 
 
 class Trainer:
@@ -69,7 +69,7 @@ def measure(name: str, options: argparse.Namespace) -> list[list[str]]:
     workload = WORKLOADS[name](options.reduced)
     # Inductor refuses a second derivative.
     peers = [peer for peer in options.peers if peer == "eager" or not workload.is_second_order]
-    contenders = [Contender("nn_mlir"), Contender("nn_mlir", winograd=False)]
+    contenders = [Contender("nn_mlir"), Contender("nn_mlir", winograd=True)]
     contenders += [Contender(peer, format) for peer in peers for format in FORMATS]
 
     wanted = Trainer(workload, Contender("eager")).step_for_results()

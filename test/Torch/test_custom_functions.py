@@ -115,6 +115,15 @@ class ConstantBackward(PartlyConstantBackward):
         return gradient * ctx.saved_tensors[0].cos()
 
 
+constant_cosine = torch.no_grad()(torch.cos)
+
+
+class ConstantHelper(PartlyConstantBackward):
+    @staticmethod
+    def backward(ctx, gradient):
+        return gradient * constant_cosine(ctx.saved_tensors[0])
+
+
 class ReverseAtEveryOrder(Reverse):
     @staticmethod
     def backward(ctx, gradient):
@@ -141,6 +150,7 @@ class SeesMissingCotangents(torch.autograd.Function):
     [
         lambda x: PartlyConstantBackward.apply(x),
         lambda x: ConstantBackward.apply(x),
+        lambda x: ConstantHelper.apply(x),
         lambda x: ReverseAtEveryOrder.apply(x),
         lambda x: SeesMissingCotangents.apply(x)[0],
     ],

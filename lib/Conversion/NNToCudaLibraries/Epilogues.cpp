@@ -68,22 +68,26 @@ static std::optional<Epilogue> matchEpilogue(GenericOp op, OpOperand &product) {
       !op.getIndexingMapsArray().back().isIdentity())
     return std::nullopt;
   Epilogue epilogue;
-  Value value = op.getBody()->getTerminator()->getOperand(0);
-  if (auto rounding = value.getDefiningOp<arith::TruncFOp>();
-      rounding && !rounding.getRoundingmode())
-    value = rounding.getIn();
+  Type element = getElementTypeOrSelf(op.getType(0));
+  auto skipRounding = [&](Value value) {
+    auto rounding = value.getDefiningOp<arith::TruncFOp>();
+    return rounding && !rounding.getRoundingmode() && value.getType() == element
+               ? rounding.getIn() : value;
+  };
+  Value value = skipRounding(op.getBody()->getTerminator()->getOperand(0));
   if (Value input = findInputOfRelu(value)) {
     epilogue.hasRelu = true;
-    value = skipExtension(input);
+    // It makes no difference whether a rounding comes before the ReLU or after.
+    value = skipRounding(skipExtension(input));
   }
-  Value element = op.getMatchingBlockArgument(&product);
+  Value term = op.getMatchingBlockArgument(&product);
   if (auto sum = value.getDefiningOp<arith::AddFOp>()) {
-    epilogue.bias = findBias(op, sum->getOperand(sum.getLhs() == element));
-    value = sum->getOperand(sum.getLhs() != element);
+    epilogue.bias = findBias(op, sum->getOperand(sum.getLhs() == term));
+    value = sum->getOperand(sum.getLhs() != term);
     if (!epilogue.bias)
       return std::nullopt;
   }
-  if (value != element || (epilogue.hasRelu && !epilogue.bias))
+  if (value != term || (epilogue.hasRelu && !epilogue.bias))
     return std::nullopt;
   return epilogue;
 }

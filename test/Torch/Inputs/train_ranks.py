@@ -5,6 +5,7 @@ import sys
 
 import torch
 from torch import distributed, nn
+from torch.distributed.fsdp import fully_shard
 
 
 class Model(nn.Sequential):
@@ -26,8 +27,16 @@ inputs, labels = torch.randn(3, 8, 16, dtype=torch.float64), torch.randint(4, (3
 rank, ranks, run = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1)), model
 if ranks > 1:
     distributed.init_process_group("gloo")
-    wrapped = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
-    run = torch.compile(wrapped, backend="nn_mlir", options={"strict": True})
+    if sys.argv[2] == "replicated":
+        wrapped = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
+        run = torch.compile(wrapped, backend="nn_mlir", options={"strict": True})
+    else:
+        mesh = distributed.device_mesh.init_device_mesh("cpu", (ranks,))
+        model = run = Model(Model(*model[:4]), Model(*model[4:]))
+        for block in model:
+            block.forward = torch.compile(block.forward, backend="nn_mlir", options={"strict": True})
+            fully_shard(block, mesh=mesh)
+        fully_shard(model, mesh=mesh)
 
 optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
 for x, y in zip(inputs, labels, strict=True):
@@ -41,6 +50,7 @@ while pending:
     node = pending.pop()
     parts |= {node} if node.name() == "CompiledBackward" else set()
     pending += [edge for edge, _ in node.next_functions if edge]
-torch.save({"weights": model.state_dict(), "parts": len(parts)}, f"{sys.argv[1]}{rank}.pt")
+weights = [x.full_tensor() if hasattr(x, "full_tensor") else x for x in model.state_dict().values()]
+torch.save({"weights": weights, "parts": len(parts)}, f"{sys.argv[1]}{rank}.pt")
 if ranks > 1:
     distributed.destroy_process_group()
