@@ -13,6 +13,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "nn/Autodiff/Passes.h"
+#include "nn/Dialect/Transforms/SafeRewriting.h"
 
 #include "CustomVjp.h"
 #include "Differentiator.h"
@@ -374,6 +375,7 @@ struct PullBack : nn::impl::PullBackPassBase<PullBack> {
     if (failed(joint ? builder.buildJoint() : builder.buildAlone()))
       return failure();
     builder.differentiator.eraseUnusedFunctions(getOperation());
+    defuseUpstreamBugs(getOperation());
     return success();
   }
 };

@@ -246,3 +246,7 @@ def test_checkpoint_around_running_statistics():
         return checkpoint(norm, x.sin(), use_reentrant=False).exp()
 
     assert_close(*(derivatives([run(x)], [x, norm.weight], 1) for run in (compiled(model), model)))
+
+
+def test_empty_tensors_have_derivatives():
+    assert_matches_eager(lambda x: torch.stack([x.cumprod(0), x.sin()]), random(0, 2))

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/SmallBitVector.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 #include <utility>
 
@@ -153,4 +154,36 @@ LogicalResult nn::rewriteGreedily(Operation *root,
   DynamicConstantRepair repair;
   return applyPatternsGreedily(
       root, patterns, config.setUseTopDownTraversal().setListener(&repair));
+}
+
+static bool isHazard(Operation *op) {
+  auto isOdd = [](auto slice) {
+    return llvm::is_contained(slice.getStaticSizes(), 0) ||
+           isAmbiguous(slice.getStaticSizes(), slice.getDroppedDims());
+  };
+  return llvm::TypeSwitch<Operation *, bool>(op)
+      .Case<tensor::ExtractSliceOp, tensor::InsertSliceOp>(isOdd)
+      .Case<arith::SubIOp, arith::XOrIOp>([](auto pair) {
+        auto type = dyn_cast<RankedTensorType>(pair.getType());
+        return type && !type.hasStaticShape() && pair.getLhs() == pair.getRhs();
+      })
+      .Default(false);
+}
+
+void nn::defuseUpstreamBugs(Operation *root) {
+  SmallVector<Operation *> hazards;
+  root->walk([&](Operation *op) {
+    if (isHazard(op))
+      hazards.push_back(op);
+  });
+  if (hazards.empty())
+    return;
+  RewritePatternSet patterns(root->getContext());
+  populateSliceDisambiguation(patterns);
+  DynamicConstantRepair repair;
+  (void)applyOpPatternsGreedily(
+      hazards, std::move(patterns),
+      GreedyRewriteConfig()
+          .setStrictness(GreedyRewriteStrictness::ExistingOps)
+          .setListener(&repair));
 }

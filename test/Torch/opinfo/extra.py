@@ -42,6 +42,7 @@ extra("unsafe_split_with_sizes", lambda x: x.unsafe_split_with_sizes([1, 0, 2]),
 extra("view_dtype", lambda x: x.view(torch.int32 if x.itemsize == 4 else torch.int64), (3, 4))
 extra("native_dropout", lambda x: torch.native_dropout(x, 0.5, False), (3, 4))
 extra("rand", lambda x: (torch.rand(3), torch.rand_like(x), torch.randperm(5)), (3, 4))
+extra("assert_async", lambda x: (torch._assert_async((x < 9).all(), "large"), -x), (3,))
 extra("fma", torch.no_grad()(inductor_prims.fma), (3, 4), (), (4,))
 
 

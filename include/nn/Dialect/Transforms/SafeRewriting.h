@@ -21,6 +21,10 @@ LogicalResult rewriteGreedily(Operation *root,
                               const FrozenRewritePatternSet &patterns,
                               GreedyRewriteConfig config = {});
 
+/// Rewrites only the ops in `root` that upstream would get wrong, so that its
+/// own passes and its verifier can be given them.
+void defuseUpstreamBugs(Operation *root);
+
 } // namespace mlir::nn
 
 #endif // NN_DIALECT_TRANSFORMS_SAFEREWRITING_H
