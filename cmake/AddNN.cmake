@@ -30,6 +30,13 @@ function(nn_add_generated_headers name)
   add_dependencies(nn-generated-headers ${name})
 endfunction()
 
+# nn_add_passes(GROUP) generates this directory's passes, and registerGROUPPasses().
+function(nn_add_passes group)
+  set(LLVM_TARGET_DEFINITIONS Passes.td)
+  mlir_tablegen(Passes.h.inc -gen-pass-decls -name ${group})
+  nn_add_generated_headers(${group}PassesIncGen)
+endfunction()
+
 # nn_install_library(NAME [include-directory...]) installs a library as nn::NAME.
 function(nn_install_library name)
   target_compile_features(${name} INTERFACE cxx_std_20)

@@ -1,3 +1,1 @@
-set(LLVM_TARGET_DEFINITIONS Passes.td)
-mlir_tablegen(Passes.h.inc -gen-pass-decls -name Autodiff)
-nn_add_generated_headers(NNAutodiffPassesIncGen)
+nn_add_passes(Autodiff)

@@ -1,5 +1,3 @@
-set(LLVM_TARGET_DEFINITIONS Passes.td)
-mlir_tablegen(Passes.h.inc -gen-pass-decls -name NNConversion)
-nn_add_generated_headers(NNConversionIncGen)
+nn_add_passes(NNConversion)
 
 add_subdirectory(NNToCudaLibraries)

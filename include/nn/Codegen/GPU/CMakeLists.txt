@@ -1,3 +1,1 @@
-set(LLVM_TARGET_DEFINITIONS Passes.td)
-mlir_tablegen(Passes.h.inc -gen-pass-decls -name CodegenGpu)
-nn_add_generated_headers(NNCodegenGpuIncGen)
+nn_add_passes(CodegenGpu)

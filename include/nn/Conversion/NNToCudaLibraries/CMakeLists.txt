@@ -1,3 +1,1 @@
-set(LLVM_TARGET_DEFINITIONS Passes.td)
-mlir_tablegen(Passes.h.inc -gen-pass-decls -name NNToCudaLibraries)
-nn_add_generated_headers(NNToCudaLibrariesIncGen)
+nn_add_passes(NNToCudaLibraries)
