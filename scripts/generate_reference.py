@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 INCLUDE = Path(__file__).resolve().parent.parent / "include"
-DIALECT = INCLUDE / "nn" / "Dialect"
+DIALECT = INCLUDE / "nn" / "Dialect" / "NN" / "IR"
 NOTICE = "<!-- Generated from the TableGen files by the nn-docs build target. -->"
 INTERNAL = "_Internal"
 

@@ -4,8 +4,8 @@
 
 #include "CallChains.h"
 #include "Differentiator.h"
+#include "nn/Dialect/NN/Transforms/CheckLimits.h"
 #include "nn/Dialect/NNOps.h"
-#include "nn/Dialect/Transforms/CheckLimits.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

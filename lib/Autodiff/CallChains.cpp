@@ -2,7 +2,7 @@
 
 #include "CallChains.h"
 
-#include "nn/Dialect/Transforms/InlineCalls.h"
+#include "nn/Dialect/NN/Transforms/InlineCalls.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/SymbolTable.h"

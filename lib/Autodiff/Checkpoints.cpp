@@ -13,7 +13,7 @@
 
 #include "ReverseSweep.h"
 #include "nn/Dialect/Expr.h"
-#include "nn/Dialect/Index.h"
+#include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

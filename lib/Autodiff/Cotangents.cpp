@@ -4,7 +4,7 @@
 
 #include "Extents.h"
 #include "nn/Dialect/Expr.h"
-#include "nn/Dialect/Geometry.h"
+#include "nn/Dialect/NN/IR/Geometry.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -13,7 +13,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "nn/Autodiff/Passes.h"
-#include "nn/Dialect/Transforms/SafeRewriting.h"
+#include "nn/Dialect/NN/Transforms/SafeRewriting.h"
 
 #include "CustomVjp.h"
 #include "Differentiator.h"

@@ -4,7 +4,7 @@
 #define NN_LIB_AUTODIFF_DIFFERENTIATOR_H
 
 #include "Activity.h"
-#include "nn/Dialect/Transforms/Simplify.h"
+#include "nn/Dialect/NN/Transforms/Simplify.h"
 #include "nn/Interfaces/DerivativeRules.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

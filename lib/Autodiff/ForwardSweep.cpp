@@ -4,7 +4,7 @@
 
 #include "Differentiator.h"
 #include "nn/Dialect/Expr.h"
-#include "nn/Dialect/Provenance.h"
+#include "nn/Dialect/NN/IR/Provenance.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 

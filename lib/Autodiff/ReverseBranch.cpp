@@ -10,7 +10,7 @@
 #include "Extents.h"
 #include "Residuals.h"
 #include "nn/Dialect/Expr.h"
-#include "nn/Dialect/Transforms/Branches.h"
+#include "nn/Dialect/NN/Transforms/Branches.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"

@@ -14,8 +14,8 @@
 #include "ReverseSweep.h"
 
 #include "nn/Dialect/Expr.h"
+#include "nn/Dialect/NN/Transforms/Branches.h"
 #include "nn/Dialect/NNOps.h"
-#include "nn/Dialect/Transforms/Branches.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -11,7 +11,7 @@
 #include "Residuals.h"
 #include "Stacks.h"
 #include "nn/Dialect/Expr.h"
-#include "nn/Dialect/Transforms/Simplify.h"
+#include "nn/Dialect/NN/Transforms/Simplify.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

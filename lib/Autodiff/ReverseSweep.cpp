@@ -3,8 +3,8 @@
 #include "ReverseSweep.h"
 
 #include "Differentiator.h"
+#include "nn/Dialect/NN/IR/Provenance.h"
 #include "nn/Dialect/NNOps.h"
-#include "nn/Dialect/Provenance.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"

@@ -4,7 +4,7 @@
 
 #include "Extents.h"
 #include "nn/Dialect/Expr.h"
-#include "nn/Dialect/Transforms/Simplify.h"
+#include "nn/Dialect/NN/Transforms/Simplify.h"
 #include "nn/Interfaces/DerivativeRules.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

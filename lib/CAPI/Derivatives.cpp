@@ -7,7 +7,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "nn/Autodiff/Passes.h"
 #include "nn/Codegen/Common/Passes.h"
-#include "nn/Dialect/Transforms/Passes.h"
+#include "nn/Dialect/NN/Transforms/Passes.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Program.h"
 #include "nn/Pipelines/Pipelines.h"

@@ -11,8 +11,8 @@
 #include "nn/Codegen/Math/Passes.h"
 #include "nn/Conversion/NNToCudaLibraries/Passes.h"
 #include "nn/Conversion/Passes.h"
-#include "nn/Dialect/Transforms/Branches.h"
-#include "nn/Dialect/Transforms/Passes.h"
+#include "nn/Dialect/NN/Transforms/Branches.h"
+#include "nn/Dialect/NN/Transforms/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"

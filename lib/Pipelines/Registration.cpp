@@ -14,9 +14,9 @@
 #include "nn/Codegen/Math/Passes.h"
 #include "nn/Conversion/NNToCudaLibraries/Passes.h"
 #include "nn/Conversion/Passes.h"
-#include "nn/Dialect/Expansions.h"
+#include "nn/Dialect/NN/Expansions/Expansions.h"
+#include "nn/Dialect/NN/Transforms/Passes.h"
 #include "nn/Dialect/NNOps.h"
-#include "nn/Dialect/Transforms/Passes.h"
 #include "nn/Pipelines/Pipelines.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

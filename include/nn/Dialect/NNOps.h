@@ -3,8 +3,8 @@
 #ifndef NN_DIALECT_NNOPS_H
 #define NN_DIALECT_NNOPS_H
 
-#include "nn/Dialect/Geometry.h"
-#include "nn/Dialect/NNAttributes.h"
+#include "nn/Dialect/NN/IR/Geometry.h"
+#include "nn/Dialect/NN/IR/NNAttributes.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -19,10 +19,10 @@ namespace mlir::nn {
 class ShapeRule;
 } // namespace mlir::nn
 
-#include "nn/Dialect/NNDialect.h.inc"
-#include "nn/Dialect/NNInterfaces.h.inc"
+#include "nn/Dialect/NN/IR/NNDialect.h.inc"
+#include "nn/Dialect/NN/IR/NNInterfaces.h.inc"
 
 #define GET_OP_CLASSES
-#include "nn/Dialect/NNOps.h.inc"
+#include "nn/Dialect/NN/IR/NNOps.h.inc"
 
 #endif // NN_DIALECT_NNOPS_H

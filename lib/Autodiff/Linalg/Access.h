@@ -3,7 +3,7 @@
 #ifndef NN_LIB_AUTODIFF_LINALG_ACCESS_H
 #define NN_LIB_AUTODIFF_LINALG_ACCESS_H
 
-#include "nn/Dialect/LoopNest.h"
+#include "nn/Dialect/NN/Builders/LoopNest.h"
 
 namespace mlir::nn {
 

@@ -3,8 +3,8 @@
 #include "Combine.h"
 
 #include "Reindexing.h"
-#include "nn/Dialect/Geometry.h"
-#include "nn/Dialect/Shapes.h"
+#include "nn/Dialect/NN/Builders/Shapes.h"
+#include "nn/Dialect/NN/IR/Geometry.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -2,10 +2,10 @@
 
 #include "Formula.h"
 
+#include "nn/Dialect/NN/Builders/Shapes.h"
+#include "nn/Dialect/NN/Transforms/DerivativeHints.h"
+#include "nn/Dialect/NN/Transforms/InlineCalls.h"
 #include "nn/Dialect/NNOps.h"
-#include "nn/Dialect/Shapes.h"
-#include "nn/Dialect/Transforms/DerivativeHints.h"
-#include "nn/Dialect/Transforms/InlineCalls.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -15,8 +15,8 @@
 #include "Gathers.h"
 
 #include "Combine.h"
+#include "nn/Dialect/NN/Builders/Shapes.h"
 #include "nn/Dialect/NNOps.h"
-#include "nn/Dialect/Shapes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"

@@ -8,7 +8,7 @@
 
 #include "RuleSet.h"
 
-#include "nn/Dialect/Expansions.h"
+#include "nn/Dialect/NN/Expansions/Expansions.h"
 #include "nn/Dialect/NNOps.h"
 
 using namespace mlir;

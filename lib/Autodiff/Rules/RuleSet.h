@@ -11,7 +11,7 @@
 #define NN_LIB_AUTODIFF_RULES_RULESET_H
 
 #include "nn/Dialect/Expr.h"
-#include "nn/Dialect/Geometry.h"
+#include "nn/Dialect/NN/IR/Geometry.h"
 #include "nn/Interfaces/DerivativeRules.h"
 
 #include "llvm/ADT/STLExtras.h"

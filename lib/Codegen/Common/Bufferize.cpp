@@ -6,7 +6,7 @@
 
 #include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Common/Passes.h"
-#include "nn/Dialect/Index.h"
+#include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

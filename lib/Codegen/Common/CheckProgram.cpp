@@ -9,7 +9,7 @@
 
 #include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Common/Passes.h"
-#include "nn/Dialect/ShapeRule.h"
+#include "nn/Dialect/NN/IR/ShapeRule.h"
 #include "nn/Runtime/Abi.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"

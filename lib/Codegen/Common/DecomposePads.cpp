@@ -3,7 +3,7 @@
 #include "GenericBuilder.h"
 
 #include "nn/Codegen/Common/Passes.h"
-#include "nn/Dialect/Index.h"
+#include "nn/Dialect/NN/Builders/Index.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

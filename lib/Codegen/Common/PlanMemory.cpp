@@ -4,7 +4,7 @@
 
 #include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Common/Passes.h"
-#include "nn/Dialect/Transforms/Branches.h"
+#include "nn/Dialect/NN/Transforms/Branches.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

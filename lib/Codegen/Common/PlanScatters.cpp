@@ -4,7 +4,7 @@
 
 #include "nn/Codegen/Common/GenericTraits.h"
 #include "nn/Codegen/Common/Passes.h"
-#include "nn/Dialect/Index.h"
+#include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -13,7 +13,7 @@
 
 #include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/CudaHost/Passes.h"
-#include "nn/Dialect/Index.h"
+#include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -8,7 +8,7 @@
 #include "Selection.h"
 
 #include "nn/Conversion/NNToCudaLibraries/Passes.h"
-#include "nn/Dialect/Index.h"
+#include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NNOps.h"
 #include "nn/Runtime/CudaLibraries/Advice.h"
 

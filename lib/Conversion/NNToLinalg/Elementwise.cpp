@@ -2,7 +2,7 @@
 
 #include "Patterns.h"
 
-#include "nn/Dialect/LoopNest.h"
+#include "nn/Dialect/NN/Builders/LoopNest.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -2,9 +2,9 @@
 
 #include "Patterns.h"
 
-#include "nn/Dialect/LoopNest.h"
+#include "nn/Dialect/NN/Builders/LoopNest.h"
+#include "nn/Dialect/NN/Builders/Shapes.h"
 #include "nn/Dialect/NNOps.h"
-#include "nn/Dialect/Shapes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/STLExtras.h"

@@ -3,9 +3,9 @@
 #include "Patterns.h"
 
 #include "nn/Conversion/Passes.h"
+#include "nn/Dialect/NN/Transforms/DerivativeHints.h"
+#include "nn/Dialect/NN/Transforms/SafeRewriting.h"
 #include "nn/Dialect/NNOps.h"
-#include "nn/Dialect/Transforms/DerivativeHints.h"
-#include "nn/Dialect/Transforms/SafeRewriting.h"
 #include "nn/Interfaces/CompositeOpInterface.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

@@ -3,7 +3,7 @@
 #ifndef NN_CONVERSION_NNTOLINALG_PATTERNS_H
 #define NN_CONVERSION_NNTOLINALG_PATTERNS_H
 
-#include "nn/Dialect/Shapes.h"
+#include "nn/Dialect/NN/Builders/Shapes.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/PatternMatch.h"

@@ -3,7 +3,7 @@
 #ifndef NN_CONVERSION_NNTOLINALG_POOLWINDOWS_H
 #define NN_CONVERSION_NNTOLINALG_POOLWINDOWS_H
 
-#include "nn/Dialect/Index.h"
+#include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NNOps.h"
 
 #include <cstdint>

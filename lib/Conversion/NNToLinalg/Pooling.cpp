@@ -9,8 +9,8 @@
 #include "Patterns.h"
 #include "PoolWindows.h"
 #include "Reductions.h"
-#include "nn/Dialect/LoopNest.h"
-#include "nn/Dialect/Shapes.h"
+#include "nn/Dialect/NN/Builders/LoopNest.h"
+#include "nn/Dialect/NN/Builders/Shapes.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVectorExtras.h"

@@ -4,8 +4,8 @@
 
 #include "Patterns.h"
 
+#include "nn/Dialect/NN/Builders/Shapes.h"
 #include "nn/Dialect/NNOps.h"
-#include "nn/Dialect/Shapes.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/STLExtras.h"

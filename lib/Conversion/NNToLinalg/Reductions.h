@@ -3,7 +3,7 @@
 #ifndef NN_CONVERSION_NNTOLINALG_REDUCTIONS_H
 #define NN_CONVERSION_NNTOLINALG_REDUCTIONS_H
 
-#include "nn/Dialect/LoopNest.h"
+#include "nn/Dialect/NN/Builders/LoopNest.h"
 
 namespace mlir::nn {
 

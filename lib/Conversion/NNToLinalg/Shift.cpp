@@ -12,8 +12,8 @@
 
 #include "Image.h"
 #include "Patterns.h"
-#include "nn/Dialect/LoopNest.h"
-#include "nn/Dialect/Shapes.h"
+#include "nn/Dialect/NN/Builders/LoopNest.h"
+#include "nn/Dialect/NN/Builders/Shapes.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/STLExtras.h"

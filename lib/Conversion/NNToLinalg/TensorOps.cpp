@@ -1,8 +1,8 @@
 //===- TensorOps.cpp - Upstream ops that compute a tensor's elements ------===//
 
 #include "Patterns.h"
-#include "nn/Dialect/LoopNest.h"
-#include "nn/Dialect/Shapes.h"
+#include "nn/Dialect/NN/Builders/LoopNest.h"
+#include "nn/Dialect/NN/Builders/Shapes.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"

@@ -30,7 +30,7 @@ for op, section in zip(sections[::2], sections[1::2], strict=True):
             missing.append(f"{op} {name}")
 
 definitions = "".join(
-    path.read_text(encoding="utf-8") for path in (root / "include/nn/Dialect").glob("*.td")
+    path.read_text(encoding="utf-8") for path in (root / "include/nn/Dialect/NN/IR").glob("*.td")
 )
 cases = re.findall(r'EnumCase<"\w+", \d+, "(\w+)">', definitions)
 attributes = re.findall(r'let mnemonic = "(\w+)"', definitions)

@@ -16,7 +16,7 @@ LONGEST_PROGRAM = 2500
 
 
 def op_examples():
-    for path in sorted((ROOT / "include/nn/Dialect").glob("*Ops.td")):
+    for path in sorted((ROOT / "include/nn/Dialect/NN/IR").glob("*Ops.td")):
         yield from re.findall(r"(?s)```mlir\n(.*?)```", path.read_text())
 
 

@@ -3,7 +3,7 @@
 #ifndef NN_CODEGEN_SCHEDULE_LOOPS_H
 #define NN_CODEGEN_SCHEDULE_LOOPS_H
 
-#include "nn/Dialect/Index.h"
+#include "nn/Dialect/NN/Builders/Index.h"
 
 #include "mlir/IR/ValueRange.h"
 

@@ -18,7 +18,7 @@
 #ifndef NN_CODEGEN_SCHEDULE_NEST_H
 #define NN_CODEGEN_SCHEDULE_NEST_H
 
-#include "nn/Dialect/Index.h"
+#include "nn/Dialect/NN/Builders/Index.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"

@@ -1,0 +1,160 @@
+//===- Passes.td - Passes on the nn graph ------------------*- tablegen -*-===//
+
+#ifndef NN_DIALECT_NN_TRANSFORMS_PASSES_TD
+#define NN_DIALECT_NN_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def CheckLimitsPass : Pass<"nn-check-limits"> {
+  let summary = "Internal: refuse a program that is beyond the stated limits";
+  let description = [{
+    Checks ranks, the nesting of regions and calls, and the order of
+    derivatives. It runs first, since later passes recurse.
+  }];
+}
+
+def ExpandCompositesPass : Pass<"nn-expand-composites"> {
+  let summary = "Internal: replace composite ops by primitives";
+  let description = [{
+    Replaces each op that implements `CompositeOpInterface` by its expansion,
+    until none is left: biases, norms, softmax and the loss, the bilinear layers,
+    `nn.conv_lstm`, the random ops and the optimizers. An expansion assumes what
+    `nn-insert-checks` checks, so that pass must run first.
+  }];
+}
+
+def InlineCallsPass : Pass<"nn-inline-calls", "::mlir::ModuleOp"> {
+  let summary = "Internal: inline calls into entries and subroutines";
+  let description = [{
+    Calls to recursive and `no_inline` functions stay. Unlike upstream's
+    `inline`, it takes time in proportion to its output.
+  }];
+}
+
+def InlineHintsPass : Pass<"nn-inline-hints"> {
+  let summary = "Internal: replace checkpoints and custom derivatives by their bodies";
+  let description = [{
+    Once every derivative has been taken, `nn.checkpoint` and `nn.custom_vjp`
+    have nothing left to say. What still keeps a recomputation apart from the
+    forward pass is an `nn.barrier` on each tensor that it starts from.
+  }];
+}
+
+def LowerControlFlowPass : Pass<"nn-lower-control-flow"> {
+  let summary = "Internal: replace loops and conditionals by branches";
+  let description = [{
+    Applies the patterns of upstream's `convert-scf-to-cf` from the last op of a
+    block to the first. Each moves all that follows it, so upstream's order
+    takes quadratic time.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::cf::ControlFlowDialect"];
+}
+
+def EraseBarriersPass : Pass<"nn-erase-barriers"> {
+  let summary = "Internal: replace each barrier by its input";
+  let description = [{
+    Runs after the last pass that merges equal computations, and before
+    bufferization, so that a barrier costs no copy.
+  }];
+}
+
+def ChooseLayoutsPass : Pass<"nn-choose-layouts"> {
+  let summary = "Internal: put channels last across the whole graph";
+  let description = [{
+    Rewrites each channels-first convolution, pool and shift, adjoints too, to
+    `channels_last`, where a vector of channels is contiguous. The elementwise
+    ops, broadcasts, reductions, pads, slices, concatenations and loop-carried
+    values connected to them follow. Transposes remain where an image meets
+    anything else, such as an argument, a reshape or a result. Filters keep
+    their layout. It runs after `--nn-expand-composites`.
+  }];
+  let options = [
+    Option<"spareShifts", "spare-shifts", "bool", "false",
+           "Leave a function with a channels-first active shift as it is. On a "
+           "GPU a shift coalesces only along a row">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::nn::NNDialect"
+  ];
+}
+
+def InsertChecksPass : Pass<"nn-insert-checks"> {
+  let summary = "Internal: guard ops whose validity depends on run-time values";
+  let description = [{
+    Adds an `nn.check_range` for each tensor of indices, labels or lengths, and
+    an `nn.assert` for each condition on extents, offsets, loop steps and
+    integer divisors that the types do not settle. `cf.assert` becomes
+    `nn.assert`. It runs before any optimization, while each op still has the
+    location and the operands that its author gave it.
+
+    In the body of a linalg op, a position or a divisor is clamped instead, and
+    a copy of that op runs first to find out whether any needed to be.
+
+    So that no value can slip past its check, a scalar `ub.poison` becomes zero,
+    and the flags `nsw`, `nuw`, `exact`, `nnan` and `ninf` are dropped.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::nn::NNDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def SimplifyPass : Pass<"nn-simplify"> {
+  let summary = "Internal: clean up a graph of tensor ops";
+  let description = [{
+    Canonicalizes, removes loop carries that feed only themselves, hoists loop
+    invariants and eliminates common subexpressions. A read never moves above
+    its run-time check, or out of a loop that may not run. A broadcast stays in
+    its loop, where it fuses into its users.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def ReportFailedChecksPass : Pass<"nn-report-failed-checks"> {
+  let summary = "Internal: reject a function that fails on every call";
+  let description = [{
+    Reports at compile time an `nn.assert` that has folded to false, if every
+    call of a public function reaches it. Otherwise the ops that it guards
+    would be lowered with impossible extents, to a less helpful error.
+  }];
+}
+
+def WidenSumsPass : Pass<"nn-widen-sums"> {
+  let summary = "Internal: keep running sums of f16 and bf16 in f32";
+  let description = [{
+    Gives f32 accumulators to linalg reductions, to `nn.scatter_add`, and to
+    each carry of a loop that the body only adds to, in whole or in slices. The
+    last covers the cotangent of a value that a loop captures. Each total is
+    rounded once, when it is complete.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def NameLocationsPass : Pass<"nn-name-locations"> {
+  let summary = "Internal: record each op's name in its location";
+  let description = [{
+    Lets `nn-check-nan` name an op that has since been expanded or derived.
+  }];
+}
+
+def CheckNanPass : Pass<"nn-check-nan", "::mlir::ModuleOp"> {
+  let summary = "Internal: fail a call whose result holds a NaN, at its source";
+  let description = [{
+    Follows, for each float value, which op or argument the earliest of its NaNs
+    came from: through loops, branches, calls and the bodies of linalg ops. If a
+    result of a public function holds a NaN, an `nn.assert` with the location of
+    that op fails.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::nn::NNDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
+
+#endif // NN_DIALECT_NN_TRANSFORMS_PASSES_TD

@@ -1,0 +1,25 @@
+nn_add_library(NNDialect
+  Bytecode.cpp
+  Canonicalization.cpp
+  Geometry.cpp
+  NNAttributes.cpp
+  NNDialect.cpp
+  NNOps.cpp
+  Provenance.cpp
+  ShapeInference.cpp
+  ShapeRule.cpp
+  Ops/CheckOps.cpp
+  Ops/ConvolutionOps.cpp
+  Ops/DifferentiationOps.cpp
+  Ops/ElementwiseOps.cpp
+  Ops/MovementOps.cpp
+  Ops/NormalizationOps.cpp
+  Ops/PoolingOps.cpp
+  Ops/ReductionOps.cpp
+  Ops/SamplingOps.cpp
+  Ops/TrainingOps.cpp
+  Ops/Windows.cpp
+
+  LINK
+  NNIndex
+)
