@@ -1,1 +1,3 @@
+add_subdirectory(CudaLibrary)
+add_subdirectory(Kernel)
 add_subdirectory(NN)

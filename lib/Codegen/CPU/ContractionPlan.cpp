@@ -5,7 +5,7 @@
 #include "Packing.h"
 #include "nn/Codegen/Schedule/Variation.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include <numeric>
 

@@ -1,8 +1,8 @@
 //===- LowerRuntimeCalls.cpp - Apply the CPU's calling convention ---------===//
 
 #include "nn/Codegen/CPU/Passes.h"
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Common/RuntimeCalls.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Runtime/Abi.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

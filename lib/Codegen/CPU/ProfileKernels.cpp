@@ -2,8 +2,8 @@
 
 #include "nn/Codegen/CPU/Passes.h"
 #include "nn/Codegen/CPU/Profiling.h"
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/KernelReader.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -5,8 +5,8 @@
 #include "Packing.h"
 #include "Target.h"
 #include "Tasks.h"
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/Accumulators.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

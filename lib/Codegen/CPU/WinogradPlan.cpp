@@ -4,8 +4,8 @@
 
 #include "Tasks.h"
 #include "WinogradTransforms.h"
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/Variation.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 using namespace mlir;
 using namespace mlir::nn;

@@ -3,8 +3,8 @@
 #include "WinogradSpectra.h"
 
 #include "Target.h"
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/Point.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

@@ -5,8 +5,8 @@
 #include "KernelGroup.h"
 
 #include "nn/Codegen/Common/GenericTraits.h"
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/KernelReader.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

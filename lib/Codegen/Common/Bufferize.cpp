@@ -4,8 +4,8 @@
 #include "InPlaceAnalysis.h"
 #include "Ownership.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Common/Passes.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NNOps.h"
 

@@ -13,7 +13,6 @@ nn_add_library(NNCodegenCommon
   InPlaceAnalysis.cpp
   KeepCalls.cpp
   KernelGroup.cpp
-  KernelOps.cpp
   MergeSiblings.cpp
   NormalizeLinalg.cpp
   OpOrder.cpp
@@ -32,6 +31,7 @@ nn_add_library(NNCodegenCommon
   LINK
   NNDialect
   NNIndex
+  NNKernelOps
   NNLibraryOps
   NNTransforms
 )

@@ -7,8 +7,8 @@
 
 #include "CheckProgram.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Common/Passes.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Dialect/NN/IR/ShapeRule.h"
 #include "nn/Runtime/Abi.h"
 

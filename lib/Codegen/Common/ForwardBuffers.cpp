@@ -12,7 +12,7 @@
 #include "Ownership.h"
 
 #include "nn/Codegen/Common/GenericTraits.h"
-#include "nn/Codegen/Common/KernelOps.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -6,9 +6,9 @@
 #include "VaryingOffsets.h"
 
 #include "nn/Codegen/Common/GenericTraits.h"
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Common/Passes.h"
 #include "nn/Codegen/Common/UniqueFunctions.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NNOps.h"
 

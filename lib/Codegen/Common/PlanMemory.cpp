@@ -2,8 +2,8 @@
 
 #include "Ownership.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Common/Passes.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Dialect/NN/Transforms/Branches.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -2,7 +2,7 @@
 
 #include "CheckProgram.h"
 #include "nn/Codegen/Common/Passes.h"
-#include "nn/Codegen/Library/LibraryOps.h"
+#include "nn/Dialect/CudaLibrary/LibraryOps.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

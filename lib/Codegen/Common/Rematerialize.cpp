@@ -10,8 +10,8 @@
 #include "GenericBuilder.h"
 
 #include "nn/Codegen/Common/GenericTraits.h"
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Common/Passes.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

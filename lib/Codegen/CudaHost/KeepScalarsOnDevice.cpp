@@ -11,8 +11,8 @@
 
 #include "DeviceScalars.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/CudaHost/Passes.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NNOps.h"
 

@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Common/RuntimeCalls.h"
 #include "nn/Codegen/CudaHost/Passes.h"
-#include "nn/Codegen/Library/LibraryOps.h"
+#include "nn/Dialect/CudaLibrary/LibraryOps.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Runtime/Abi.h"
 #include "nn/Runtime/Cuda/Abi.h"
 

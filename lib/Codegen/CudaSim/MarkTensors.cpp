@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/CudaSim/Passes.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"

@@ -2,8 +2,8 @@
 
 #include "Alignment.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/Variation.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"

@@ -15,9 +15,9 @@
 #include "Alignment.h"
 #include "Schedules.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/Accumulators.h"
 #include "nn/Codegen/Schedule/Loops.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 

@@ -4,9 +4,9 @@
 
 #include "Alignment.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/Launches.h"
 #include "nn/Codegen/Schedule/Loops.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

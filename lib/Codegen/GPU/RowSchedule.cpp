@@ -11,8 +11,8 @@
 #include "Schedules.h"
 #include "Team.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/Accumulators.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 

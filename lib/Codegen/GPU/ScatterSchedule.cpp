@@ -12,9 +12,9 @@
 #include "Sorting.h"
 
 #include "nn/Codegen/Common/GenericTraits.h"
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/Accumulators.h"
 #include "nn/Codegen/Schedule/Loops.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

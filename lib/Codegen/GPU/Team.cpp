@@ -2,8 +2,8 @@
 
 #include "Team.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
 #include "nn/Codegen/Schedule/Accumulators.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 using namespace mlir;
 using namespace mlir::nn;

@@ -2,7 +2,7 @@
 
 #include "nn/Codegen/Schedule/Launches.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Transforms/RegionUtils.h"

@@ -2,7 +2,7 @@
 
 #include "nn/Codegen/Schedule/Nest.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

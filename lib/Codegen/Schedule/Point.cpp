@@ -2,7 +2,7 @@
 
 #include "nn/Codegen/Schedule/Point.h"
 
-#include "nn/Codegen/Common/KernelOps.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -1,7 +1,7 @@
 //===- Epilogues.cpp - Leave a bias and a ReLU to cuBLAS ------------------===//
 
-#include "nn/Codegen/Library/LibraryOps.h"
 #include "nn/Conversion/NNToCudaLibraries/Passes.h"
+#include "nn/Dialect/CudaLibrary/LibraryOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -72,7 +72,8 @@ static std::optional<Epilogue> matchEpilogue(GenericOp op, OpOperand &product) {
   auto skipRounding = [&](Value value) {
     auto rounding = value.getDefiningOp<arith::TruncFOp>();
     return rounding && !rounding.getRoundingmode() && value.getType() == element
-               ? rounding.getIn() : value;
+               ? rounding.getIn()
+               : value;
   };
   Value value = skipRounding(op.getBody()->getTerminator()->getOperand(0));
   if (Value input = findInputOfRelu(value)) {

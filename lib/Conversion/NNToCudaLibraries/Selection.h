@@ -3,7 +3,7 @@
 #ifndef NN_CONVERSION_NNTOCUDALIBRARIES_SELECTION_H
 #define NN_CONVERSION_NNTOCUDALIBRARIES_SELECTION_H
 
-#include "nn/Codegen/Library/LibraryOps.h"
+#include "nn/Dialect/CudaLibrary/LibraryOps.h"
 #include "nn/Dialect/Expr.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

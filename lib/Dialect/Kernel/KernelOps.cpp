@@ -1,8 +1,8 @@
 //===- KernelOps.cpp - Kernels and the memory they use --------------------===//
 
-#include "nn/Codegen/Common/KernelOps.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
-#include "nn/Codegen/Common/WholeOperands.h"
+#include "nn/Dialect/Kernel/WholeOperands.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Builders.h"
@@ -10,15 +10,15 @@
 using namespace mlir;
 using namespace mlir::nn::kernel;
 
-#include "nn/Codegen/Common/KernelOpsDialect.cpp.inc"
+#include "nn/Dialect/Kernel/KernelOpsDialect.cpp.inc"
 
 #define GET_OP_CLASSES
-#include "nn/Codegen/Common/KernelOps.cpp.inc"
+#include "nn/Dialect/Kernel/KernelOps.cpp.inc"
 
 void KernelDialect::initialize() {
   addOperations<
 #define GET_OP_LIST
-#include "nn/Codegen/Common/KernelOps.cpp.inc"
+#include "nn/Dialect/Kernel/KernelOps.cpp.inc"
       >();
 }
 

@@ -1,8 +1,8 @@
 //===- LibraryOps.cpp - Calls to cuDNN and cuBLAS -------------------------===//
 
-#include "nn/Codegen/Library/LibraryOps.h"
+#include "nn/Dialect/CudaLibrary/LibraryOps.h"
 
-#include "nn/Codegen/Common/WholeOperands.h"
+#include "nn/Dialect/Kernel/WholeOperands.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -14,11 +14,11 @@
 using namespace mlir;
 using namespace mlir::nn::library;
 
-#include "nn/Codegen/Library/LibraryOpsDialect.cpp.inc"
-#include "nn/Codegen/Library/LibraryOpsEnums.cpp.inc"
+#include "nn/Dialect/CudaLibrary/LibraryOpsDialect.cpp.inc"
+#include "nn/Dialect/CudaLibrary/LibraryOpsEnums.cpp.inc"
 
 #define GET_OP_CLASSES
-#include "nn/Codegen/Library/LibraryOps.cpp.inc"
+#include "nn/Dialect/CudaLibrary/LibraryOps.cpp.inc"
 
 static_assert(getMaxEnumValForRoutine() == NN_SAMPLER_ADJOINT);
 

@@ -1,7 +1,7 @@
 //===- LibraryOps.td - Calls to cuDNN and cuBLAS -----------*- tablegen -*-===//
 
-#ifndef NN_CODEGEN_LIBRARY_LIBRARYOPS_TD
-#define NN_CODEGEN_LIBRARY_LIBRARYOPS_TD
+#ifndef NN_DIALECT_CUDALIBRARY_LIBRARYOPS_TD
+#define NN_DIALECT_CUDALIBRARY_LIBRARYOPS_TD
 
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
@@ -110,4 +110,4 @@ def Library_AcceptsOp : Op<Library_Dialect, "accepts", [Pure]> {
   let hasVerifier = 1;
 }
 
-#endif // NN_CODEGEN_LIBRARY_LIBRARYOPS_TD
+#endif // NN_DIALECT_CUDALIBRARY_LIBRARYOPS_TD

@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef NN_CODEGEN_COMMON_WHOLEOPERANDS_H
-#define NN_CODEGEN_COMMON_WHOLEOPERANDS_H
+#ifndef NN_DIALECT_KERNEL_WHOLEOPERANDS_H
+#define NN_DIALECT_KERNEL_WHOLEOPERANDS_H
 
 #include "mlir/Dialect/Bufferization/IR/DstBufferizableOpInterfaceImpl.h"
 #include "mlir/Dialect/Utils/StructuredOpsUtils.h"
@@ -53,4 +53,4 @@ struct WholeOperandBufferization
 
 } // namespace mlir::nn
 
-#endif // NN_CODEGEN_COMMON_WHOLEOPERANDS_H
+#endif // NN_DIALECT_KERNEL_WHOLEOPERANDS_H

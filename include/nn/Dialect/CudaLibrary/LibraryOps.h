@@ -1,7 +1,7 @@
 //===- LibraryOps.h - Calls to cuDNN and cuBLAS -----------------*- C++ -*-===//
 
-#ifndef NN_CODEGEN_LIBRARY_LIBRARYOPS_H
-#define NN_CODEGEN_LIBRARY_LIBRARYOPS_H
+#ifndef NN_DIALECT_CUDALIBRARY_LIBRARYOPS_H
+#define NN_DIALECT_CUDALIBRARY_LIBRARYOPS_H
 
 #include "nn/Runtime/CudaLibraries/Abi.h"
 
@@ -13,11 +13,11 @@
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
-#include "nn/Codegen/Library/LibraryOpsDialect.h.inc"
-#include "nn/Codegen/Library/LibraryOpsEnums.h.inc"
+#include "nn/Dialect/CudaLibrary/LibraryOpsDialect.h.inc"
+#include "nn/Dialect/CudaLibrary/LibraryOpsEnums.h.inc"
 
 #define GET_OP_CLASSES
-#include "nn/Codegen/Library/LibraryOps.h.inc"
+#include "nn/Dialect/CudaLibrary/LibraryOps.h.inc"
 
 namespace mlir::nn::library {
 
@@ -29,4 +29,4 @@ void registerBufferizableOpInterfaceExternalModels(DialectRegistry &registry);
 
 } // namespace mlir::nn::library
 
-#endif // NN_CODEGEN_LIBRARY_LIBRARYOPS_H
+#endif // NN_DIALECT_CUDALIBRARY_LIBRARYOPS_H

@@ -1,7 +1,7 @@
 //===- KernelOps.td - Kernels and the memory they use ------*- tablegen -*-===//
 
-#ifndef NN_CODEGEN_COMMON_KERNELOPS_TD
-#define NN_CODEGEN_COMMON_KERNELOPS_TD
+#ifndef NN_DIALECT_KERNEL_KERNELOPS_TD
+#define NN_DIALECT_KERNEL_KERNELOPS_TD
 
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
@@ -118,4 +118,4 @@ def Kernel_AwaitChecksOp : Kernel_Op<"await_checks"> {
   let assemblyFormat = "attr-dict";
 }
 
-#endif // NN_CODEGEN_COMMON_KERNELOPS_TD
+#endif // NN_DIALECT_KERNEL_KERNELOPS_TD

@@ -1,7 +1,7 @@
 //===- KernelOps.h - Kernels and the memory they use ------------*- C++ -*-===//
 
-#ifndef NN_CODEGEN_COMMON_KERNELOPS_H
-#define NN_CODEGEN_COMMON_KERNELOPS_H
+#ifndef NN_DIALECT_KERNEL_KERNELOPS_H
+#define NN_DIALECT_KERNEL_KERNELOPS_H
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -13,10 +13,10 @@
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 
-#include "nn/Codegen/Common/KernelOpsDialect.h.inc"
+#include "nn/Dialect/Kernel/KernelOpsDialect.h.inc"
 
 #define GET_OP_CLASSES
-#include "nn/Codegen/Common/KernelOps.h.inc"
+#include "nn/Dialect/Kernel/KernelOps.h.inc"
 
 namespace mlir::nn::kernel {
 
@@ -33,4 +33,4 @@ void registerBufferizableOpInterfaceExternalModels(DialectRegistry &registry);
 
 } // namespace mlir::nn::kernel
 
-#endif // NN_CODEGEN_COMMON_KERNELOPS_H
+#endif // NN_DIALECT_KERNEL_KERNELOPS_H
