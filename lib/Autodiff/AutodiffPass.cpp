@@ -4,7 +4,7 @@
 
 #include "CallChains.h"
 #include "Differentiator.h"
-#include "nn/Dialect/NN/Transforms/CheckLimits.h"
+#include "nn/Dialect/NN/Checks/CheckLimits.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

@@ -24,6 +24,7 @@ nn_add_library(NNAutodiff
   Stacks.cpp
 
   LINK
+  NNChecks
   NNCompositeOpInterface
   NNDerivativeRuleInterfaces
   NNDialect

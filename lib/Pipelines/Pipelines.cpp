@@ -11,6 +11,7 @@
 #include "nn/Codegen/Math/Passes.h"
 #include "nn/Conversion/NNToCudaLibraries/Passes.h"
 #include "nn/Conversion/Passes.h"
+#include "nn/Dialect/NN/Checks/Passes.h"
 #include "nn/Dialect/NN/Transforms/Branches.h"
 #include "nn/Dialect/NN/Transforms/Passes.h"
 

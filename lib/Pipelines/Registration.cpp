@@ -14,6 +14,7 @@
 #include "nn/Conversion/Passes.h"
 #include "nn/Dialect/CudaLibrary/LibraryOps.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
+#include "nn/Dialect/NN/Checks/Passes.h"
 #include "nn/Dialect/NN/Expansions/Expansions.h"
 #include "nn/Dialect/NN/Transforms/Passes.h"
 #include "nn/Dialect/NNOps.h"
@@ -98,6 +99,7 @@ void nn::registerPasses() {
   registerCodegenMathPasses();
   registerNNConversionPasses();
   registerNNToCudaLibrariesPasses();
+  registerNNChecksPasses();
   registerNNTransformsPasses();
   registerAutodiffPasses();
   registerCodegenCommonPasses();

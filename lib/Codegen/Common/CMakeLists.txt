@@ -1,7 +1,6 @@
 nn_add_library(NNCodegenCommon
   AccumulateScatters.cpp
   Bufferize.cpp
-  CheckProgram.cpp
   CodeMotion.cpp
   DecomposePads.cpp
   ForwardBuffers.cpp
@@ -11,7 +10,6 @@ nn_add_library(NNCodegenCommon
   GroupKernels.cpp
   GroupRows.cpp
   InPlaceAnalysis.cpp
-  KeepCalls.cpp
   KernelGroup.cpp
   MergeSiblings.cpp
   NormalizeLinalg.cpp
@@ -29,6 +27,7 @@ nn_add_library(NNCodegenCommon
   WidenContractions.cpp
 
   LINK
+  NNChecks
   NNDialect
   NNIndex
   NNKernelOps

@@ -1,8 +1,8 @@
 //===- PrepareEntries.cpp - Reject functions that cannot be compiled ------===//
 
-#include "CheckProgram.h"
 #include "nn/Codegen/Common/Passes.h"
 #include "nn/Dialect/CudaLibrary/LibraryOps.h"
+#include "nn/Dialect/NN/Checks/CheckProgram.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

@@ -1,4 +1,5 @@
 add_subdirectory(Builders)
+add_subdirectory(Checks)
 add_subdirectory(Expansions)
 add_subdirectory(IR)
 add_subdirectory(Transforms)

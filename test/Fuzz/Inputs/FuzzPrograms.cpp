@@ -12,7 +12,7 @@
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "nn/Autodiff/Passes.h"
-#include "nn/Codegen/Common/Passes.h"
+#include "nn/Dialect/NN/Checks/Passes.h"
 #include "nn/Execution/Call.h"
 #include "nn/Execution/CheckedProgram.h"
 #include "nn/Execution/Errors.h"

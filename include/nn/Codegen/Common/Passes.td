@@ -5,24 +5,6 @@
 
 include "mlir/Pass/PassBase.td"
 
-def KeepCallsPass : Pass<"nn-keep-calls", "::mlir::ModuleOp"> {
-  let summary = "Internal: choose the functions that are not inlined";
-  let description = [{
-    Marks as `no_inline` each function whose copies would multiply, and unmarks
-    those that must be inlined. The marked ones are compiled as subroutines.
-  }];
-}
-
-def CheckProgramPass : Pass<"nn-check-program", "::mlir::ModuleOp"> {
-  let summary = "Internal: reject types and ops that no stage can take";
-  let description = [{
-    Runs first, on the functions that are in use. Reports a value that is not an
-    integer, a float or a ranked tensor of them, a tensor that is too large to
-    address, and the ops and terminators that later passes could not even refuse.
-    Drops the module's `llvm` attributes.
-  }];
-}
-
 def PrepareEntriesPass : Pass<"nn-prepare-entries", "::mlir::ModuleOp"> {
   let summary = "Internal: reject functions that cannot be compiled";
   let description = [{

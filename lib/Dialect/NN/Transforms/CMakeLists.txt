@@ -1,21 +1,13 @@
 nn_add_library(NNTransforms
   Branches.cpp
-  CheckLimits.cpp
-  CheckNan.cpp
-  Checks/DivisionChecks.cpp
-  Checks/Guard.cpp
-  Checks/LinalgChecks.cpp
-  Checks/TensorChecks.cpp
-  Checks/UndefinedValues.cpp
   ChooseLayouts.cpp
   DeadCarries.cpp
   DerivativeHints.cpp
   ExpandComposites.cpp
   ExtentOrigins.cpp
   InlineCalls.cpp
-  InsertChecks.cpp
+  KeepCalls.cpp
   LowerControlFlow.cpp
-  ReportFailedChecks.cpp
   SafeRewriting.cpp
   Simplify.cpp
   WidenSums.cpp
@@ -23,6 +15,6 @@ nn_add_library(NNTransforms
   LINK
   NNCompositeOpInterface
   NNDialect
-  NNLoopNest
   NNExpr
+  NNLoopNest
 )

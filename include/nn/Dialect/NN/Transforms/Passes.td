@@ -5,14 +5,6 @@
 
 include "mlir/Pass/PassBase.td"
 
-def CheckLimitsPass : Pass<"nn-check-limits"> {
-  let summary = "Internal: refuse a program that is beyond the stated limits";
-  let description = [{
-    Checks ranks, the nesting of regions and calls, and the order of
-    derivatives. It runs first, since later passes recurse.
-  }];
-}
-
 def ExpandCompositesPass : Pass<"nn-expand-composites"> {
   let summary = "Internal: replace composite ops by primitives";
   let description = [{
@@ -20,6 +12,14 @@ def ExpandCompositesPass : Pass<"nn-expand-composites"> {
     until none is left: biases, norms, softmax and the loss, the bilinear layers,
     `nn.conv_lstm`, the random ops and the optimizers. An expansion assumes what
     `nn-insert-checks` checks, so that pass must run first.
+  }];
+}
+
+def KeepCallsPass : Pass<"nn-keep-calls", "::mlir::ModuleOp"> {
+  let summary = "Internal: choose the functions that are not inlined";
+  let description = [{
+    Marks as `no_inline` each function whose copies would multiply, and unmarks
+    those that must be inlined. The marked ones are compiled as subroutines.
   }];
 }
 
@@ -79,27 +79,6 @@ def ChooseLayoutsPass : Pass<"nn-choose-layouts"> {
   ];
 }
 
-def InsertChecksPass : Pass<"nn-insert-checks"> {
-  let summary = "Internal: guard ops whose validity depends on run-time values";
-  let description = [{
-    Adds an `nn.check_range` for each tensor of indices, labels or lengths, and
-    an `nn.assert` for each condition on extents, offsets, loop steps and
-    integer divisors that the types do not settle. `cf.assert` becomes
-    `nn.assert`. It runs before any optimization, while each op still has the
-    location and the operands that its author gave it.
-
-    In the body of a linalg op, a position or a divisor is clamped instead, and
-    a copy of that op runs first to find out whether any needed to be.
-
-    So that no value can slip past its check, a scalar `ub.poison` becomes zero,
-    and the flags `nsw`, `nuw`, `exact`, `nnan` and `ninf` are dropped.
-  }];
-  let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::nn::NNDialect",
-    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"
-  ];
-}
-
 def SimplifyPass : Pass<"nn-simplify"> {
   let summary = "Internal: clean up a graph of tensor ops";
   let description = [{
@@ -114,15 +93,6 @@ def SimplifyPass : Pass<"nn-simplify"> {
   ];
 }
 
-def ReportFailedChecksPass : Pass<"nn-report-failed-checks"> {
-  let summary = "Internal: reject a function that fails on every call";
-  let description = [{
-    Reports at compile time an `nn.assert` that has folded to false, if every
-    call of a public function reaches it. Otherwise the ops that it guards
-    would be lowered with impossible extents, to a less helpful error.
-  }];
-}
-
 def WidenSumsPass : Pass<"nn-widen-sums"> {
   let summary = "Internal: keep running sums of f16 and bf16 in f32";
   let description = [{
@@ -133,27 +103,6 @@ def WidenSumsPass : Pass<"nn-widen-sums"> {
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"
-  ];
-}
-
-def NameLocationsPass : Pass<"nn-name-locations"> {
-  let summary = "Internal: record each op's name in its location";
-  let description = [{
-    Lets `nn-check-nan` name an op that has since been expanded or derived.
-  }];
-}
-
-def CheckNanPass : Pass<"nn-check-nan", "::mlir::ModuleOp"> {
-  let summary = "Internal: fail a call whose result holds a NaN, at its source";
-  let description = [{
-    Follows, for each float value, which op or argument the earliest of its NaNs
-    came from: through loops, branches, calls and the bodies of linalg ops. If a
-    result of a public function holds a NaN, an `nn.assert` with the location of
-    that op fails.
-  }];
-  let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::nn::NNDialect",
-    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"
   ];
 }
 

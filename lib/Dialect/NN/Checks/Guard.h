@@ -1,7 +1,7 @@
 //===- Guard.h - Emits the checks of one op ---------------------*- C++ -*-===//
 
-#ifndef NN_LIB_DIALECT_NN_TRANSFORMS_CHECKS_GUARD_H
-#define NN_LIB_DIALECT_NN_TRANSFORMS_CHECKS_GUARD_H
+#ifndef NN_LIB_DIALECT_NN_CHECKS_GUARD_H
+#define NN_LIB_DIALECT_NN_CHECKS_GUARD_H
 
 #include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NN/IR/ShapeRule.h"
@@ -71,4 +71,4 @@ inline constexpr StringLiteral divisionFailure =
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_DIALECT_NN_TRANSFORMS_CHECKS_GUARD_H
+#endif // NN_LIB_DIALECT_NN_CHECKS_GUARD_H

@@ -1,12 +1,12 @@
 //===- InsertChecks.cpp - Guards ops with run-time checks -----------------===//
 
-#include "Checks/Guard.h"
+#include "Guard.h"
 #include "nn/Dialect/NN/Builders/Shapes.h"
+#include "nn/Dialect/NN/Checks/Passes.h"
 #include "nn/Dialect/NN/IR/ShapeRule.h"
 #include "nn/Dialect/NN/Transforms/Branches.h"
 #include "nn/Dialect/NN/Transforms/DerivativeHints.h"
 #include "nn/Dialect/NN/Transforms/InlineCalls.h"
-#include "nn/Dialect/NN/Transforms/Passes.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -23,7 +23,7 @@
 
 namespace mlir::nn {
 #define GEN_PASS_DEF_INSERTCHECKSPASS
-#include "nn/Dialect/NN/Transforms/Passes.h.inc"
+#include "nn/Dialect/NN/Checks/Passes.h.inc"
 } // namespace mlir::nn
 
 using namespace mlir;

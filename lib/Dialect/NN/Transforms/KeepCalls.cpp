@@ -7,7 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "nn/Codegen/Common/Passes.h"
+#include "nn/Dialect/NN/Transforms/Passes.h"
 #include "nn/Runtime/Limits.h"
 
 #include "mlir/Analysis/CallGraph.h"
@@ -19,7 +19,7 @@
 
 namespace mlir::nn {
 #define GEN_PASS_DEF_KEEPCALLSPASS
-#include "nn/Codegen/Common/Passes.h.inc"
+#include "nn/Dialect/NN/Transforms/Passes.h.inc"
 } // namespace mlir::nn
 
 using namespace mlir;

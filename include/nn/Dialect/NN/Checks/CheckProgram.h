@@ -1,7 +1,7 @@
 //===- CheckProgram.h - Reject what no stage can take -----------*- C++ -*-===//
 
-#ifndef NN_LIB_CODEGEN_COMMON_CHECKPROGRAM_H
-#define NN_LIB_CODEGEN_COMMON_CHECKPROGRAM_H
+#ifndef NN_DIALECT_NN_CHECKS_CHECKPROGRAM_H
+#define NN_DIALECT_NN_CHECKS_CHECKPROGRAM_H
 
 #include "mlir/IR/Operation.h"
 
@@ -12,4 +12,4 @@ LogicalResult checkCompilable(Operation *op, TypeRange types);
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_CODEGEN_COMMON_CHECKPROGRAM_H
+#endif // NN_DIALECT_NN_CHECKS_CHECKPROGRAM_H

@@ -1,8 +1,8 @@
 //===- CheckLimits.cpp - Refuse programs beyond the stated limits ---------===//
 
-#include "nn/Dialect/NN/Transforms/CheckLimits.h"
+#include "nn/Dialect/NN/Checks/CheckLimits.h"
 
-#include "nn/Dialect/NN/Transforms/Passes.h"
+#include "nn/Dialect/NN/Checks/Passes.h"
 #include "nn/Dialect/NNOps.h"
 #include "nn/Runtime/Limits.h"
 
@@ -13,7 +13,7 @@
 
 namespace mlir::nn {
 #define GEN_PASS_DEF_CHECKLIMITSPASS
-#include "nn/Dialect/NN/Transforms/Passes.h.inc"
+#include "nn/Dialect/NN/Checks/Passes.h.inc"
 } // namespace mlir::nn
 
 using namespace mlir;

@@ -1,7 +1,7 @@
 //===- CheckLimits.h - Refuse programs beyond the stated limits -*- C++ -*-===//
 
-#ifndef NN_DIALECT_NN_TRANSFORMS_CHECKLIMITS_H
-#define NN_DIALECT_NN_TRANSFORMS_CHECKLIMITS_H
+#ifndef NN_DIALECT_NN_CHECKS_CHECKLIMITS_H
+#define NN_DIALECT_NN_CHECKS_CHECKLIMITS_H
 
 #include "mlir/IR/Operation.h"
 
@@ -14,4 +14,4 @@ LogicalResult checkLimits(Operation *root);
 
 } // namespace mlir::nn
 
-#endif // NN_DIALECT_NN_TRANSFORMS_CHECKLIMITS_H
+#endif // NN_DIALECT_NN_CHECKS_CHECKLIMITS_H

@@ -5,10 +5,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "CheckProgram.h"
+#include "nn/Dialect/NN/Checks/CheckProgram.h"
 
-#include "nn/Codegen/Common/Passes.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
+#include "nn/Dialect/NN/Checks/Passes.h"
 #include "nn/Dialect/NN/IR/ShapeRule.h"
 #include "nn/Runtime/Abi.h"
 
@@ -25,7 +25,7 @@
 
 namespace mlir::nn {
 #define GEN_PASS_DEF_CHECKPROGRAMPASS
-#include "nn/Codegen/Common/Passes.h.inc"
+#include "nn/Dialect/NN/Checks/Passes.h.inc"
 } // namespace mlir::nn
 
 using namespace mlir;

@@ -1,4 +1,4 @@
-// RUN: %python %S/../../Autodiff/Inputs/branching_calls.py 4 0 | nn-opt --nn-keep-calls | FileCheck %s --check-prefix=LEVELS
+// RUN: %python %S/../../../Autodiff/Inputs/branching_calls.py 4 0 | nn-opt --nn-keep-calls | FileCheck %s --check-prefix=LEVELS
 // LEVELS: @level1({{.*}}xf64> {
 // LEVELS: @level2({{.*}} attributes {no_inline}
 // LEVELS: @level3({{.*}}xf64> {

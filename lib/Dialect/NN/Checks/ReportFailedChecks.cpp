@@ -1,7 +1,7 @@
 //===- ReportFailedChecks.cpp - Rejects what can only fail ----------------===//
 
+#include "nn/Dialect/NN/Checks/Passes.h"
 #include "nn/Dialect/NN/IR/ShapeRule.h"
-#include "nn/Dialect/NN/Transforms/Passes.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -11,7 +11,7 @@
 
 namespace mlir::nn {
 #define GEN_PASS_DEF_REPORTFAILEDCHECKSPASS
-#include "nn/Dialect/NN/Transforms/Passes.h.inc"
+#include "nn/Dialect/NN/Checks/Passes.h.inc"
 } // namespace mlir::nn
 
 using namespace mlir;

@@ -10,8 +10,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "nn/Dialect/Expr.h"
+#include "nn/Dialect/NN/Checks/Passes.h"
 #include "nn/Dialect/NN/IR/Provenance.h"
-#include "nn/Dialect/NN/Transforms/Passes.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -29,7 +29,7 @@
 namespace mlir::nn {
 #define GEN_PASS_DEF_CHECKNANPASS
 #define GEN_PASS_DEF_NAMELOCATIONSPASS
-#include "nn/Dialect/NN/Transforms/Passes.h.inc"
+#include "nn/Dialect/NN/Checks/Passes.h.inc"
 } // namespace mlir::nn
 
 using namespace mlir;
