@@ -5,11 +5,14 @@
 #include "nn/Autodiff/Passes.h"
 #include "nn/Autodiff/Rules.h"
 #include "nn/Codegen/CPU/Passes.h"
-#include "nn/Codegen/Common/Passes.h"
 #include "nn/Codegen/CudaHost/Passes.h"
 #include "nn/Codegen/CudaSim/Passes.h"
+#include "nn/Codegen/Entries/Passes.h"
+#include "nn/Codegen/Fusion/Passes.h"
 #include "nn/Codegen/GPU/Passes.h"
+#include "nn/Codegen/Kernels/Passes.h"
 #include "nn/Codegen/Math/Passes.h"
+#include "nn/Codegen/Memory/Passes.h"
 #include "nn/Conversion/NNToCudaLibraries/Passes.h"
 #include "nn/Conversion/Passes.h"
 #include "nn/Dialect/CudaLibrary/LibraryOps.h"
@@ -102,7 +105,10 @@ void nn::registerPasses() {
   registerNNChecksPasses();
   registerNNTransformsPasses();
   registerAutodiffPasses();
-  registerCodegenCommonPasses();
+  registerCodegenEntriesPasses();
+  registerCodegenFusionPasses();
+  registerCodegenKernelsPasses();
+  registerCodegenMemoryPasses();
   registerCodegenCpuPasses();
   registerCodegenGpuPasses();
   PassPipelineRegistration<NvvmPipelineOptions>(

@@ -23,5 +23,7 @@ nn_add_library(NNCodegenCpu
   WinogradTransforms.cpp
 
   LINK
+  NNCodegenEntries
+  NNCodegenKernels
   NNCodegenSchedule
 )

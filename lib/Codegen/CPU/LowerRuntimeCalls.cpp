@@ -1,7 +1,7 @@
 //===- LowerRuntimeCalls.cpp - Apply the CPU's calling convention ---------===//
 
 #include "nn/Codegen/CPU/Passes.h"
-#include "nn/Codegen/Common/RuntimeCalls.h"
+#include "nn/Codegen/Entries/RuntimeCalls.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Runtime/Abi.h"
 

@@ -4,7 +4,7 @@
 #include "Target.h"
 
 #include "nn/Codegen/CPU/Passes.h"
-#include "nn/Codegen/Common/UniqueFunctions.h"
+#include "nn/Codegen/Kernels/UniqueFunctions.h"
 #include "nn/Codegen/Schedule/Launches.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
 

@@ -4,5 +4,5 @@ nn_add_library(NNCodegenCudaHost
   LowerCudaHost.cpp
 
   LINK
-  NNCodegenCommon
+  NNCodegenEntries
 )

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "nn/Codegen/Common/RuntimeCalls.h"
 #include "nn/Codegen/CudaHost/Passes.h"
+#include "nn/Codegen/Entries/RuntimeCalls.h"
 #include "nn/Dialect/CudaLibrary/LibraryOps.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Runtime/Abi.h"

@@ -5,5 +5,6 @@ nn_add_library(NNCodegenCudaSim
   Retarget.cpp
 
   LINK
-  NNCodegenCommon
+  NNDialect
+  NNKernelOps
 )

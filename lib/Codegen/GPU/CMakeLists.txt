@@ -15,6 +15,8 @@ nn_add_library(NNCodegenGpu
   TransposeSchedule.cpp
 
   LINK
+  NNCodegenEntries
+  NNCodegenKernels
   NNCodegenSchedule
   NNRuntime
 )

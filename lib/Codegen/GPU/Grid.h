@@ -3,7 +3,7 @@
 #ifndef NN_LIB_CODEGEN_GPU_GRID_H
 #define NN_LIB_CODEGEN_GPU_GRID_H
 
-#include "nn/Codegen/Common/UniqueFunctions.h"
+#include "nn/Codegen/Kernels/UniqueFunctions.h"
 #include "nn/Codegen/Schedule/Nest.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

@@ -11,7 +11,7 @@
 #include "Schedules.h"
 #include "Sorting.h"
 
-#include "nn/Codegen/Common/GenericTraits.h"
+#include "nn/Codegen/Fusion/GenericTraits.h"
 #include "nn/Codegen/Schedule/Accumulators.h"
 #include "nn/Codegen/Schedule/Loops.h"
 #include "nn/Dialect/Kernel/KernelOps.h"

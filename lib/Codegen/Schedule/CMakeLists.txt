@@ -8,5 +8,6 @@ nn_add_library(NNCodegenSchedule
   Variation.cpp
 
   LINK
-  NNCodegenCommon
+  NNCodegenFusion
+  NNKernelOps
 )

@@ -2,7 +2,7 @@
 
 #include "nn/Codegen/Schedule/KernelReader.h"
 
-#include "nn/Codegen/Common/GenericTraits.h"
+#include "nn/Codegen/Fusion/GenericTraits.h"
 #include "nn/Codegen/Schedule/Point.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"

@@ -1,1 +1,0 @@
-nn_add_passes(CodegenCommon)

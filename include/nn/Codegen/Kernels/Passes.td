@@ -1,0 +1,84 @@
+//===- Passes.td - From fused ops to kernels ---------------*- tablegen -*-===//
+
+#ifndef NN_CODEGEN_KERNELS_PASSES_TD
+#define NN_CODEGEN_KERNELS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def RematerializePass : Pass<"nn-rematerialize", "::mlir::func::FuncOp"> {
+  let summary = "Internal: compute cheap tensors again rather than keep them";
+  let description = [{
+    Finds where a function holds the most memory. A large tensor that only waits
+    there is made again before its next use, if that takes one cheap elementwise
+    pass over tensors that are kept anyway. It runs after the last CSE.
+  }];
+}
+
+def WidenContractionsPass
+    : Pass<"nn-widen-contractions", "::mlir::func::FuncOp"> {
+  let summary = "Internal: convert the factors of a contraction beforehand";
+  let description = [{
+    A contraction reads each element many times. Where its factors are narrower
+    than its sum, as f16 and bf16 are, each is copied to the wider type once,
+    and the tiled schedules see only that type. It runs after the last CSE, so
+    that what a backward pass keeps is the narrow tensor and not the copy.
+  }];
+}
+
+def DecomposePadsPass : Pass<"nn-decompose-pads", "::mlir::func::FuncOp"> {
+  let summary = "Internal: turn pads and concatenations into slice insertions";
+  let description = [{
+    A pad fills only its borders. CSE must not run afterwards: it would share
+    the borders of equal pads, and each would have to copy them.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::linalg::LinalgDialect"];
+}
+
+def PlanScattersPass : Pass<"nn-plan-scatters", "::mlir::func::FuncOp"> {
+  let summary = "Internal: prepare scatters to run in parallel on a GPU";
+  let description = [{
+    A scatter of single elements that are few enough for one block is left to
+    compute and sort its indices by itself. Any other, unless it is tiny, takes
+    keys from an `nn.sort`, which scatters with the same indices then share.
+  }];
+  let options = [
+    Option<"atomics", "atomics", "bool", "false",
+           "Leave alone those that will run by atomic additions">
+  ];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::linalg::LinalgDialect",
+                           "::mlir::nn::NNDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
+def GroupRowsPass : Pass<"nn-group-rows", "::mlir::func::FuncOp"> {
+  let summary = "Internal: join the ops that can run a row at a time on a GPU";
+  let description = [{
+    Starts from a reduction along rows that fit in registers, and gathers the ops
+    that use its totals or the same rows, and those that make the rows. A softmax
+    or a layer norm, and its gradient, then reads its operands once. Also joins
+    to a scatter the ops that only it uses.
+  }];
+}
+
+def GroupKernelsPass : Pass<"nn-group-kernels", "::mlir::func::FuncOp"> {
+  let summary = "Internal: make the ops of each kernel adjacent";
+  let description = [{
+    Brings each `tensor.insert_slice` next to the op that computes its source,
+    which then writes in place, and each reduction next to its epilogue. Adds a
+    copy where a slice must be in memory by itself.
+  }];
+}
+
+def OutlineKernelsPass : Pass<"nn-outline-kernels", "::mlir::ModuleOp"> {
+  let summary = "Internal: move each unit of work into a kernel function";
+  let description = [{
+    A kernel is one `linalg.generic` or `nn.scatter_add`, the elementwise op
+    that follows a reduction, and the slices that they read and write. Equal
+    kernels share one function.
+  }];
+  let dependentDialects = ["::mlir::nn::kernel::KernelDialect"];
+}
+
+#endif // NN_CODEGEN_KERNELS_PASSES_TD

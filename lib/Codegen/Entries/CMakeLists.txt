@@ -1,0 +1,9 @@
+nn_add_library(NNCodegenEntries
+  PrepareEntries.cpp
+  RuntimeCalls.cpp
+
+  LINK
+  NNChecks
+  NNCodegenMemory
+  NNLibraryOps
+)

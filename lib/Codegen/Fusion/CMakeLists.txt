@@ -1,0 +1,14 @@
+nn_add_library(NNCodegenFusion
+  CodeMotion.cpp
+  FuseProducers.cpp
+  GenericBuilder.cpp
+  GenericTraits.cpp
+  MergeSiblings.cpp
+  NormalizeLinalg.cpp
+  OpOrder.cpp
+  UnifyExtents.cpp
+
+  LINK
+  NNDialect
+  NNIndex
+)
