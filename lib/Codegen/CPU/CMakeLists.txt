@@ -1,6 +1,4 @@
 nn_add_library(NNCodegenCpu
-  ContractionPlan.cpp
-  ContractionSchedule.cpp
   ConvertToLLVM.cpp
   CumsumSchedule.cpp
   LoopSchedule.cpp
@@ -8,22 +6,25 @@ nn_add_library(NNCodegenCpu
   Masking.cpp
   Packing.cpp
   ProfileKernels.cpp
-  RegisterTile.cpp
   ScatterSchedule.cpp
   ScheduleKernels.cpp
   Shuffles.cpp
   SortSchedule.cpp
   Target.cpp
   Tasks.cpp
-  TiledContraction.cpp
   TransposeSchedule.cpp
-  WinogradPlan.cpp
-  WinogradSchedule.cpp
-  WinogradSpectra.cpp
-  WinogradTransforms.cpp
+  Contraction/ContractionPlan.cpp
+  Contraction/ContractionSchedule.cpp
+  Contraction/RegisterTile.cpp
+  Contraction/TiledContraction.cpp
+  Winograd/WinogradPlan.cpp
+  Winograd/WinogradSchedule.cpp
+  Winograd/WinogradSpectra.cpp
+  Winograd/WinogradTransforms.cpp
 
   LINK
   NNCodegenEntries
   NNCodegenKernels
   NNCodegenSchedule
 )
+target_include_directories(NNCodegenCpu PRIVATE .)

@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef NN_LIB_CODEGEN_CPU_TILEDCONTRACTION_H
-#define NN_LIB_CODEGEN_CPU_TILEDCONTRACTION_H
+#ifndef NN_LIB_CODEGEN_CPU_CONTRACTION_TILEDCONTRACTION_H
+#define NN_LIB_CODEGEN_CPU_CONTRACTION_TILEDCONTRACTION_H
 
 #include "ContractionPlan.h"
 #include "RegisterTile.h"
@@ -74,4 +74,4 @@ private:
 
 } // namespace mlir::nn::cpu
 
-#endif // NN_LIB_CODEGEN_CPU_TILEDCONTRACTION_H
+#endif // NN_LIB_CODEGEN_CPU_CONTRACTION_TILEDCONTRACTION_H

@@ -11,8 +11,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef NN_LIB_CODEGEN_CPU_CONTRACTIONPLAN_H
-#define NN_LIB_CODEGEN_CPU_CONTRACTIONPLAN_H
+#ifndef NN_LIB_CODEGEN_CPU_CONTRACTION_CONTRACTIONPLAN_H
+#define NN_LIB_CODEGEN_CPU_CONTRACTION_CONTRACTIONPLAN_H
 
 #include "nn/Codegen/Schedule/Nest.h"
 
@@ -43,4 +43,4 @@ planContraction(const schedule::Emitter &emitter, const schedule::Nest &nest,
 
 } // namespace mlir::nn::cpu
 
-#endif // NN_LIB_CODEGEN_CPU_CONTRACTIONPLAN_H
+#endif // NN_LIB_CODEGEN_CPU_CONTRACTION_CONTRACTIONPLAN_H

@@ -1,7 +1,7 @@
 //===- RegisterTile.h - A contraction's inner loop --------------*- C++ -*-===//
 
-#ifndef NN_LIB_CODEGEN_CPU_REGISTERTILE_H
-#define NN_LIB_CODEGEN_CPU_REGISTERTILE_H
+#ifndef NN_LIB_CODEGEN_CPU_CONTRACTION_REGISTERTILE_H
+#define NN_LIB_CODEGEN_CPU_CONTRACTION_REGISTERTILE_H
 
 #include "nn/Codegen/Schedule/Loops.h"
 #include "nn/Codegen/Schedule/Nest.h"
@@ -34,4 +34,4 @@ schedule::Carried sumDotProducts(schedule::Emitter &emitter,
 
 } // namespace mlir::nn::cpu
 
-#endif // NN_LIB_CODEGEN_CPU_REGISTERTILE_H
+#endif // NN_LIB_CODEGEN_CPU_CONTRACTION_REGISTERTILE_H

@@ -1,9 +1,9 @@
 //===- WinogradSpectra.h - Transformed operands and products ----*- C++ -*-===//
 
-#ifndef NN_LIB_CODEGEN_CPU_WINOGRADSPECTRA_H
-#define NN_LIB_CODEGEN_CPU_WINOGRADSPECTRA_H
+#ifndef NN_LIB_CODEGEN_CPU_WINOGRAD_WINOGRADSPECTRA_H
+#define NN_LIB_CODEGEN_CPU_WINOGRAD_WINOGRADSPECTRA_H
 
-#include "RegisterTile.h"
+#include "Contraction/RegisterTile.h"
 #include "WinogradPlan.h"
 
 namespace mlir::nn::cpu {
@@ -74,4 +74,4 @@ private:
 
 } // namespace mlir::nn::cpu
 
-#endif // NN_LIB_CODEGEN_CPU_WINOGRADSPECTRA_H
+#endif // NN_LIB_CODEGEN_CPU_WINOGRAD_WINOGRADSPECTRA_H

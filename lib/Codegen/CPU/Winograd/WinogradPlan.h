@@ -11,8 +11,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef NN_LIB_CODEGEN_CPU_WINOGRADPLAN_H
-#define NN_LIB_CODEGEN_CPU_WINOGRADPLAN_H
+#ifndef NN_LIB_CODEGEN_CPU_WINOGRAD_WINOGRADPLAN_H
+#define NN_LIB_CODEGEN_CPU_WINOGRAD_WINOGRADPLAN_H
 
 #include "nn/Codegen/Schedule/Nest.h"
 
@@ -73,4 +73,4 @@ void emitWinograd(schedule::Emitter &emitter, WinogradPlan plan);
 
 } // namespace mlir::nn::cpu
 
-#endif // NN_LIB_CODEGEN_CPU_WINOGRADPLAN_H
+#endif // NN_LIB_CODEGEN_CPU_WINOGRAD_WINOGRADPLAN_H

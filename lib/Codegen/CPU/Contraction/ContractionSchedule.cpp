@@ -11,7 +11,7 @@
 #include "Schedules.h"
 #include "Tasks.h"
 #include "TiledContraction.h"
-#include "WinogradPlan.h"
+#include "Winograd/WinogradPlan.h"
 
 using namespace mlir;
 using namespace mlir::nn;

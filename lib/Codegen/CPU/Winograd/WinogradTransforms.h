@@ -1,7 +1,7 @@
 //===- WinogradTransforms.h - To and from values at points ------*- C++ -*-===//
 
-#ifndef NN_LIB_CODEGEN_CPU_WINOGRADTRANSFORMS_H
-#define NN_LIB_CODEGEN_CPU_WINOGRADTRANSFORMS_H
+#ifndef NN_LIB_CODEGEN_CPU_WINOGRAD_WINOGRADTRANSFORMS_H
+#define NN_LIB_CODEGEN_CPU_WINOGRAD_WINOGRADTRANSFORMS_H
 
 #include "WinogradPlan.h"
 
@@ -55,4 +55,4 @@ private:
 
 } // namespace mlir::nn::cpu
 
-#endif // NN_LIB_CODEGEN_CPU_WINOGRADTRANSFORMS_H
+#endif // NN_LIB_CODEGEN_CPU_WINOGRAD_WINOGRADTRANSFORMS_H
