@@ -1,27 +1,27 @@
 nn_add_library(NNAutodiff
-  Activity.cpp
-  AddGradPass.cpp
   AutodiffPass.cpp
   CallChains.cpp
   Callees.cpp
-  Checkpoints.cpp
-  Cotangents.cpp
-  CountedLoops.cpp
-  CustomVjp.cpp
-  DifferentiableResiduals.cpp
   Differentiator.cpp
-  Extents.cpp
-  ForwardRegions.cpp
-  ForwardSweep.cpp
-  FunctionOptions.cpp
-  MinimumCut.cpp
-  Residuals.cpp
-  ReverseBranch.cpp
-  ReverseGuards.cpp
-  ReverseLoop.cpp
-  ReverseSweep.cpp
-  SplitFunctionPass.cpp
-  Stacks.cpp
+  Analysis/Activity.cpp
+  Analysis/Extents.cpp
+  Analysis/MinimumCut.cpp
+  Analysis/Residuals.cpp
+  Forward/ForwardRegions.cpp
+  Forward/ForwardSweep.cpp
+  Functions/AddGradPass.cpp
+  Functions/DifferentiableResiduals.cpp
+  Functions/FunctionOptions.cpp
+  Functions/SplitFunctionPass.cpp
+  Reverse/Checkpoints.cpp
+  Reverse/Cotangents.cpp
+  Reverse/CountedLoops.cpp
+  Reverse/CustomVjp.cpp
+  Reverse/ReverseBranch.cpp
+  Reverse/ReverseGuards.cpp
+  Reverse/ReverseLoop.cpp
+  Reverse/ReverseSweep.cpp
+  Reverse/Stacks.cpp
 
   LINK
   NNChecks
@@ -31,6 +31,7 @@ nn_add_library(NNAutodiff
   NNExpr
   NNTransforms
 )
+target_include_directories(NNAutodiff PRIVATE .)
 
 add_subdirectory(Linalg)
 add_subdirectory(Rules)

@@ -2,9 +2,9 @@
 
 #include "Differentiator.h"
 
-#include "ForwardSweep.h"
-#include "Residuals.h"
-#include "ReverseSweep.h"
+#include "Analysis/Residuals.h"
+#include "Forward/ForwardSweep.h"
+#include "Reverse/ReverseSweep.h"
 #include "nn/Dialect/Expr.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

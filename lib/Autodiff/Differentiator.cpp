@@ -2,11 +2,11 @@
 
 #include "Differentiator.h"
 
-#include "Checkpoints.h"
-#include "CountedLoops.h"
-#include "CustomVjp.h"
-#include "ForwardSweep.h"
-#include "ReverseSweep.h"
+#include "Forward/ForwardSweep.h"
+#include "Reverse/Checkpoints.h"
+#include "Reverse/CountedLoops.h"
+#include "Reverse/CustomVjp.h"
+#include "Reverse/ReverseSweep.h"
 #include "nn/Dialect/Expr.h"
 #include "nn/Dialect/NNOps.h"
 #include "nn/Interfaces/CompositeOpInterface.h"

@@ -3,7 +3,7 @@
 #ifndef NN_LIB_AUTODIFF_DIFFERENTIATOR_H
 #define NN_LIB_AUTODIFF_DIFFERENTIATOR_H
 
-#include "Activity.h"
+#include "Analysis/Activity.h"
 #include "nn/Dialect/NN/Transforms/Simplify.h"
 #include "nn/Interfaces/DerivativeRules.h"
 

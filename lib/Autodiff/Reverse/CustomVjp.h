@@ -1,9 +1,9 @@
 //===- CustomVjp.h - Derivatives that the user gives ------------*- C++ -*-===//
 
-#ifndef NN_LIB_AUTODIFF_CUSTOMVJP_H
-#define NN_LIB_AUTODIFF_CUSTOMVJP_H
+#ifndef NN_LIB_AUTODIFF_REVERSE_CUSTOMVJP_H
+#define NN_LIB_AUTODIFF_REVERSE_CUSTOMVJP_H
 
-#include "Activity.h"
+#include "Analysis/Activity.h"
 #include "nn/Dialect/NNOps.h"
 
 namespace mlir::nn {
@@ -14,4 +14,4 @@ LogicalResult checkCaptures(CustomVjpOp op, const Activity &activity);
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_AUTODIFF_CUSTOMVJP_H
+#endif // NN_LIB_AUTODIFF_REVERSE_CUSTOMVJP_H

@@ -7,8 +7,8 @@
 
 #include "ReverseSweep.h"
 
-#include "Extents.h"
-#include "Residuals.h"
+#include "Analysis/Extents.h"
+#include "Analysis/Residuals.h"
 #include "nn/Dialect/Expr.h"
 #include "nn/Dialect/NN/Transforms/Branches.h"
 

@@ -2,7 +2,7 @@
 
 #include "Cotangents.h"
 
-#include "Extents.h"
+#include "Analysis/Extents.h"
 #include "nn/Dialect/Expr.h"
 #include "nn/Dialect/NN/IR/Geometry.h"
 

@@ -1,7 +1,7 @@
 //===- MinimumCut.h - Cheapest separating vertices --------------*- C++ -*-===//
 
-#ifndef NN_LIB_AUTODIFF_MINIMUMCUT_H
-#define NN_LIB_AUTODIFF_MINIMUMCUT_H
+#ifndef NN_LIB_AUTODIFF_ANALYSIS_MINIMUMCUT_H
+#define NN_LIB_AUTODIFF_ANALYSIS_MINIMUMCUT_H
 
 #include "mlir/Support/LLVM.h"
 #include "llvm/ADT/SmallVector.h"
@@ -24,4 +24,4 @@ SmallVector<unsigned> findMinimumCut(const VertexCutProblem &problem);
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_AUTODIFF_MINIMUMCUT_H
+#endif // NN_LIB_AUTODIFF_ANALYSIS_MINIMUMCUT_H

@@ -1,7 +1,7 @@
 //===- Stacks.h - Values kept for every iteration ---------------*- C++ -*-===//
 
-#ifndef NN_LIB_AUTODIFF_STACKS_H
-#define NN_LIB_AUTODIFF_STACKS_H
+#ifndef NN_LIB_AUTODIFF_REVERSE_STACKS_H
+#define NN_LIB_AUTODIFF_REVERSE_STACKS_H
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -21,4 +21,4 @@ IRMapping stackValues(RewriterBase &rewriter, scf::ForOp &loop,
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_AUTODIFF_STACKS_H
+#endif // NN_LIB_AUTODIFF_REVERSE_STACKS_H

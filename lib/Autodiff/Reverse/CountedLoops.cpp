@@ -14,7 +14,7 @@
 
 #include "CountedLoops.h"
 
-#include "Extents.h"
+#include "Analysis/Extents.h"
 #include "nn/Dialect/Expr.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

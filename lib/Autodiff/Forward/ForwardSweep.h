@@ -1,9 +1,9 @@
 //===- ForwardSweep.h - The tangents of a block -----------------*- C++ -*-===//
 
-#ifndef NN_LIB_AUTODIFF_FORWARDSWEEP_H
-#define NN_LIB_AUTODIFF_FORWARDSWEEP_H
+#ifndef NN_LIB_AUTODIFF_FORWARD_FORWARDSWEEP_H
+#define NN_LIB_AUTODIFF_FORWARD_FORWARDSWEEP_H
 
-#include "Activity.h"
+#include "Analysis/Activity.h"
 #include "nn/Dialect/NNOps.h"
 #include "nn/Interfaces/DerivativeRules.h"
 
@@ -75,4 +75,4 @@ private:
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_AUTODIFF_FORWARDSWEEP_H
+#endif // NN_LIB_AUTODIFF_FORWARD_FORWARDSWEEP_H

@@ -1,7 +1,7 @@
 //===- Extents.h - Which dynamic extents are equal --------------*- C++ -*-===//
 
-#ifndef NN_LIB_AUTODIFF_EXTENTS_H
-#define NN_LIB_AUTODIFF_EXTENTS_H
+#ifndef NN_LIB_AUTODIFF_ANALYSIS_EXTENTS_H
+#define NN_LIB_AUTODIFF_ANALYSIS_EXTENTS_H
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Builders.h"
@@ -52,4 +52,4 @@ private:
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_AUTODIFF_EXTENTS_H
+#endif // NN_LIB_AUTODIFF_ANALYSIS_EXTENTS_H

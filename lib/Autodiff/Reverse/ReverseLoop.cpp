@@ -8,7 +8,7 @@
 
 #include "ReverseSweep.h"
 
-#include "Residuals.h"
+#include "Analysis/Residuals.h"
 #include "Stacks.h"
 #include "nn/Dialect/Expr.h"
 #include "nn/Dialect/NN/Transforms/Simplify.h"

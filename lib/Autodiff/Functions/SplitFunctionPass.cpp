@@ -2,8 +2,8 @@
 
 #include "nn/Autodiff/Passes.h"
 
+#include "Analysis/Residuals.h"
 #include "FunctionOptions.h"
-#include "Residuals.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

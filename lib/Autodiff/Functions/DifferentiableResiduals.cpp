@@ -15,11 +15,11 @@
 #include "nn/Autodiff/Passes.h"
 #include "nn/Dialect/NN/Transforms/SafeRewriting.h"
 
-#include "CustomVjp.h"
+#include "Analysis/Residuals.h"
 #include "Differentiator.h"
 #include "FunctionOptions.h"
-#include "Residuals.h"
-#include "ReverseSweep.h"
+#include "Reverse/CustomVjp.h"
+#include "Reverse/ReverseSweep.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

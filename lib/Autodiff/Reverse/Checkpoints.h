@@ -1,9 +1,9 @@
 //===- Checkpoints.h - Computing again in place of storing ------*- C++ -*-===//
 
-#ifndef NN_LIB_AUTODIFF_CHECKPOINTS_H
-#define NN_LIB_AUTODIFF_CHECKPOINTS_H
+#ifndef NN_LIB_AUTODIFF_REVERSE_CHECKPOINTS_H
+#define NN_LIB_AUTODIFF_REVERSE_CHECKPOINTS_H
 
-#include "Activity.h"
+#include "Analysis/Activity.h"
 
 namespace mlir::nn {
 
@@ -15,4 +15,4 @@ bool splitMarkedLoops(Block &block, const Activity &activity);
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_AUTODIFF_CHECKPOINTS_H
+#endif // NN_LIB_AUTODIFF_REVERSE_CHECKPOINTS_H

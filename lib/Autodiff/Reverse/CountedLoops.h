@@ -1,9 +1,9 @@
 //===- CountedLoops.h - scf.while as scf.for --------------------*- C++ -*-===//
 
-#ifndef NN_LIB_AUTODIFF_COUNTEDLOOPS_H
-#define NN_LIB_AUTODIFF_COUNTEDLOOPS_H
+#ifndef NN_LIB_AUTODIFF_REVERSE_COUNTEDLOOPS_H
+#define NN_LIB_AUTODIFF_REVERSE_COUNTEDLOOPS_H
 
-#include "Activity.h"
+#include "Analysis/Activity.h"
 
 namespace mlir::nn {
 
@@ -14,4 +14,4 @@ bool countWhileLoops(Block &block, const Activity &activity);
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_AUTODIFF_COUNTEDLOOPS_H
+#endif // NN_LIB_AUTODIFF_REVERSE_COUNTEDLOOPS_H

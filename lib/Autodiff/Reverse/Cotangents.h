@@ -1,7 +1,7 @@
 //===- Cotangents.h - Sums of cotangent terms -------------------*- C++ -*-===//
 
-#ifndef NN_LIB_AUTODIFF_COTANGENTS_H
-#define NN_LIB_AUTODIFF_COTANGENTS_H
+#ifndef NN_LIB_AUTODIFF_REVERSE_COTANGENTS_H
+#define NN_LIB_AUTODIFF_REVERSE_COTANGENTS_H
 
 #include "nn/Interfaces/DerivativeRules.h"
 
@@ -65,4 +65,4 @@ private:
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_AUTODIFF_COTANGENTS_H
+#endif // NN_LIB_AUTODIFF_REVERSE_COTANGENTS_H

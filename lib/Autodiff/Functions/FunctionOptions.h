@@ -1,7 +1,7 @@
 //===- FunctionOptions.h - Pass options that name arguments -----*- C++ -*-===//
 
-#ifndef NN_LIB_AUTODIFF_FUNCTIONOPTIONS_H
-#define NN_LIB_AUTODIFF_FUNCTIONOPTIONS_H
+#ifndef NN_LIB_AUTODIFF_FUNCTIONS_FUNCTIONOPTIONS_H
+#define NN_LIB_AUTODIFF_FUNCTIONS_FUNCTIONOPTIONS_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/BitVector.h"
@@ -51,4 +51,4 @@ struct KeptArguments {
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_AUTODIFF_FUNCTIONOPTIONS_H
+#endif // NN_LIB_AUTODIFF_FUNCTIONS_FUNCTIONOPTIONS_H

@@ -1,9 +1,9 @@
 //===- ReverseSweep.h - The backward pass of a block ------------*- C++ -*-===//
 
-#ifndef NN_LIB_AUTODIFF_REVERSESWEEP_H
-#define NN_LIB_AUTODIFF_REVERSESWEEP_H
+#ifndef NN_LIB_AUTODIFF_REVERSE_REVERSESWEEP_H
+#define NN_LIB_AUTODIFF_REVERSE_REVERSESWEEP_H
 
-#include "Activity.h"
+#include "Analysis/Activity.h"
 #include "Cotangents.h"
 #include "nn/Interfaces/DerivativeRules.h"
 
@@ -94,4 +94,4 @@ private:
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_AUTODIFF_REVERSESWEEP_H
+#endif // NN_LIB_AUTODIFF_REVERSE_REVERSESWEEP_H

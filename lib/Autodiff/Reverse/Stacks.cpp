@@ -2,7 +2,7 @@
 
 #include "Stacks.h"
 
-#include "Extents.h"
+#include "Analysis/Extents.h"
 #include "nn/Dialect/Expr.h"
 #include "nn/Dialect/NN/Transforms/Simplify.h"
 #include "nn/Interfaces/DerivativeRules.h"

@@ -1,7 +1,7 @@
 //===- Activity.h - Which values need derivatives ---------------*- C++ -*-===//
 
-#ifndef NN_LIB_AUTODIFF_ACTIVITY_H
-#define NN_LIB_AUTODIFF_ACTIVITY_H
+#ifndef NN_LIB_AUTODIFF_ANALYSIS_ACTIVITY_H
+#define NN_LIB_AUTODIFF_ANALYSIS_ACTIVITY_H
 
 #include "mlir/IR/Operation.h"
 #include "mlir/IR/Value.h"
@@ -41,4 +41,4 @@ private:
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_AUTODIFF_ACTIVITY_H
+#endif // NN_LIB_AUTODIFF_ANALYSIS_ACTIVITY_H

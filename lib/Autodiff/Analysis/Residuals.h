@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef NN_LIB_AUTODIFF_RESIDUALS_H
-#define NN_LIB_AUTODIFF_RESIDUALS_H
+#ifndef NN_LIB_AUTODIFF_ANALYSIS_RESIDUALS_H
+#define NN_LIB_AUTODIFF_ANALYSIS_RESIDUALS_H
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/IRMapping.h"
@@ -42,4 +42,4 @@ void bindResiduals(OpBuilder &builder, Block &forward, Block &backward,
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_AUTODIFF_RESIDUALS_H
+#endif // NN_LIB_AUTODIFF_ANALYSIS_RESIDUALS_H
