@@ -29,7 +29,7 @@ target_link_libraries(nn-thread-count PRIVATE NNRuntime)
 add_dependencies(nn-runtime-test nn-available-memory nn-thread-count)
 
 add_executable(nn-unchecked-runner Tools/nn-runner/Inputs/unchecked_runner.cpp)
-target_link_libraries(nn-unchecked-runner PRIVATE NNExecution)
+target_link_libraries(nn-unchecked-runner PRIVATE NNRunner)
 
 add_executable(nn-capi-test CAPI/api.c)
 target_link_libraries(nn-capi-test PRIVATE NNCAPI)

@@ -1,11 +1,9 @@
 nn_add_library(NNExecution
   CacheKey.cpp
   Call.cpp
-  CheckedProgram.cpp
   CommandLine.cpp
   Executable.cpp
   Files.cpp
-  GradientCheck.cpp
   GuardPages.cpp
   HostTensor.cpp
   Machine.cpp
@@ -17,25 +15,11 @@ nn_add_library(NNExecution
   Profile.cpp
   Program.cpp
   ProgramCache.cpp
-  RandomTensors.cpp
   Safetensors.cpp
   Signature.cpp
   StateFiles.cpp
   Target.cpp
   TargetFlags.cpp
-  Runner/Binding.cpp
-  Runner/Calls.cpp
-  Runner/CounterReport.cpp
-  Runner/Divergence.cpp
-  Runner/GradientChecks.cpp
-  Runner/Inputs.cpp
-  Runner/Job.cpp
-  Runner/Outputs.cpp
-  Runner/ProfileReport.cpp
-  Runner/Progress.cpp
-  Runner/Steps.cpp
-  Runner/StopRequest.cpp
-  Runner/Training.cpp
 
   LINK
   NNDialect

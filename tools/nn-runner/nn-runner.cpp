@@ -1,10 +1,10 @@
 //===- nn-runner.cpp - Compiles a program and runs it ---------------------===//
 
+#include "Runner.h"
 #include "mlir/IR/MLIRContext.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Support/Timing.h"
 #include "nn/Execution/CommandLine.h"
-#include "nn/Execution/Runner.h"
 #include "nn/Execution/TargetFlags.h"
 #include "nn/Runtime/Context.h"
 #include "llvm/Support/CommandLine.h"

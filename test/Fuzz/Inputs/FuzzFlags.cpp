@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Execution/Runner/Inputs.h"
+#include "Inputs.h"
 #include "SmallBuffers.h"
 #include "mlir/Parser/Parser.h"
 #include "nn/Execution/ObjectCode.h"

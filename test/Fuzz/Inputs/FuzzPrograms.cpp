@@ -7,6 +7,8 @@
 
 #include "ProgramMutator.h"
 
+#include "CheckedProgram.h"
+#include "RandomTensors.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -14,11 +16,9 @@
 #include "nn/Autodiff/Passes.h"
 #include "nn/Dialect/NN/Checks/Passes.h"
 #include "nn/Execution/Call.h"
-#include "nn/Execution/CheckedProgram.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Executable.h"
 #include "nn/Execution/Program.h"
-#include "nn/Execution/RandomTensors.h"
 #include "nn/Pipelines/Registration.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Regex.h"

@@ -1,8 +1,8 @@
 //===- Consumer.cpp - Runs a program with the installed libraries ---------===//
 
+#include "Runner.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/IR/MLIRContext.h"
-#include "nn/Execution/Runner.h"
 #include "nn/Pipelines/Registration.h"
 
 int main(int argc, char **argv) {

@@ -2,9 +2,9 @@
 //
 //   nn-unchecked-runner PROGRAM ENTRY end|start INPUT...
 
+#include "Runner.h"
 #include "nn/Dialect/NNOps.h"
 #include "nn/Execution/CommandLine.h"
-#include "nn/Execution/Runner.h"
 
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"

@@ -1,11 +1,11 @@
 //===- Outputs.h - Where results go -----------------------------*- C++ -*-===//
 
-#ifndef NN_LIB_EXECUTION_RUNNER_OUTPUTS_H
-#define NN_LIB_EXECUTION_RUNNER_OUTPUTS_H
+#ifndef NN_TOOLS_NN_RUNNER_OUTPUTS_H
+#define NN_TOOLS_NN_RUNNER_OUTPUTS_H
 
+#include "Runner.h"
 #include "nn/Execution/Call.h"
 #include "nn/Execution/Files.h"
-#include "nn/Execution/Runner.h"
 #include "nn/Execution/Signature.h"
 #include "llvm/Support/Error.h"
 
@@ -41,4 +41,4 @@ std::string getLabel(const Parameter &result);
 
 } // namespace mlir::nn::runner
 
-#endif // NN_LIB_EXECUTION_RUNNER_OUTPUTS_H
+#endif // NN_TOOLS_NN_RUNNER_OUTPUTS_H

@@ -2,10 +2,10 @@
 
 #include "Inputs.h"
 
+#include "RandomTensors.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Files.h"
 #include "nn/Execution/Printing.h"
-#include "nn/Execution/RandomTensors.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/WithColor.h"

@@ -1,10 +1,10 @@
 //===- GradientCheck.h - Derivatives against differences --------*- C++ -*-===//
 
-#ifndef NN_EXECUTION_GRADIENTCHECK_H
-#define NN_EXECUTION_GRADIENTCHECK_H
+#ifndef NN_TOOLS_NN_RUNNER_GRADIENTCHECK_H
+#define NN_TOOLS_NN_RUNNER_GRADIENTCHECK_H
 
+#include "RandomTensors.h"
 #include "nn/Execution/Call.h"
-#include "nn/Execution/RandomTensors.h"
 #include "nn/Runtime/Limits.h"
 #include "llvm/Support/Error.h"
 
@@ -56,4 +56,4 @@ checkJvp(Call &jvp, Call &vjp, const GradientCheckOptions &options,
 
 } // namespace mlir::nn
 
-#endif // NN_EXECUTION_GRADIENTCHECK_H
+#endif // NN_TOOLS_NN_RUNNER_GRADIENTCHECK_H

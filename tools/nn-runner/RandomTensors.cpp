@@ -1,6 +1,6 @@
 //===- RandomTensors.cpp - Reproducible test data -------------------------===//
 
-#include "nn/Execution/RandomTensors.h"
+#include "RandomTensors.h"
 
 #include "nn/Execution/Errors.h"
 #include "llvm/ADT/Sequence.h"

@@ -1,7 +1,7 @@
 //===- Progress.h - Shows how training goes ---------------------*- C++ -*-===//
 
-#ifndef NN_LIB_EXECUTION_RUNNER_PROGRESS_H
-#define NN_LIB_EXECUTION_RUNNER_PROGRESS_H
+#ifndef NN_TOOLS_NN_RUNNER_PROGRESS_H
+#define NN_TOOLS_NN_RUNNER_PROGRESS_H
 
 #include "Job.h"
 #include "nn/Execution/HostTensor.h"
@@ -51,4 +51,4 @@ private:
 
 } // namespace mlir::nn::runner
 
-#endif // NN_LIB_EXECUTION_RUNNER_PROGRESS_H
+#endif // NN_TOOLS_NN_RUNNER_PROGRESS_H

@@ -1,14 +1,14 @@
 //===- Job.h - One use of nn-runner -----------------------------*- C++ -*-===//
 
-#ifndef NN_LIB_EXECUTION_RUNNER_JOB_H
-#define NN_LIB_EXECUTION_RUNNER_JOB_H
+#ifndef NN_TOOLS_NN_RUNNER_JOB_H
+#define NN_TOOLS_NN_RUNNER_JOB_H
 
+#include "Runner.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Support/Timing.h"
 #include "nn/Execution/Call.h"
 #include "nn/Execution/Executable.h"
 #include "nn/Execution/Machine.h"
-#include "nn/Execution/Runner.h"
 #include "nn/Execution/Signature.h"
 #include "llvm/Support/Error.h"
 
@@ -66,4 +66,4 @@ llvm::Error train(const Job &job);
 
 } // namespace mlir::nn::runner
 
-#endif // NN_LIB_EXECUTION_RUNNER_JOB_H
+#endif // NN_TOOLS_NN_RUNNER_JOB_H

@@ -10,7 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "nn/Execution/GradientCheck.h"
+#include "GradientCheck.h"
 
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Printing.h"

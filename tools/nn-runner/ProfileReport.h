@@ -1,7 +1,7 @@
 //===- ProfileReport.h - Prints a profile, and writes its trace -*- C++ -*-===//
 
-#ifndef NN_LIB_EXECUTION_RUNNER_PROFILEREPORT_H
-#define NN_LIB_EXECUTION_RUNNER_PROFILEREPORT_H
+#ifndef NN_TOOLS_NN_RUNNER_PROFILEREPORT_H
+#define NN_TOOLS_NN_RUNNER_PROFILEREPORT_H
 
 #include "nn/Execution/Files.h"
 #include "nn/Execution/Profile.h"
@@ -21,4 +21,4 @@ SmallVector<FileToWrite, 1> prepareTrace(StringRef path, const Profile &profile,
 
 } // namespace mlir::nn::runner
 
-#endif // NN_LIB_EXECUTION_RUNNER_PROFILEREPORT_H
+#endif // NN_TOOLS_NN_RUNNER_PROFILEREPORT_H

@@ -1,7 +1,7 @@
 //===- Steps.h - The loop of a training run ---------------------*- C++ -*-===//
 
-#ifndef NN_LIB_EXECUTION_RUNNER_STEPS_H
-#define NN_LIB_EXECUTION_RUNNER_STEPS_H
+#ifndef NN_TOOLS_NN_RUNNER_STEPS_H
+#define NN_TOOLS_NN_RUNNER_STEPS_H
 
 #include "Job.h"
 
@@ -27,4 +27,4 @@ struct StepLoop {
 
 } // namespace mlir::nn::runner
 
-#endif // NN_LIB_EXECUTION_RUNNER_STEPS_H
+#endif // NN_TOOLS_NN_RUNNER_STEPS_H

@@ -1,11 +1,11 @@
 //===- Inputs.h - Tensors for arguments -------------------------*- C++ -*-===//
 
-#ifndef NN_LIB_EXECUTION_RUNNER_INPUTS_H
-#define NN_LIB_EXECUTION_RUNNER_INPUTS_H
+#ifndef NN_TOOLS_NN_RUNNER_INPUTS_H
+#define NN_TOOLS_NN_RUNNER_INPUTS_H
 
 #include "Binding.h"
+#include "Runner.h"
 #include "nn/Execution/Call.h"
-#include "nn/Execution/Runner.h"
 #include "nn/Execution/Signature.h"
 #include "nn/Execution/StateFiles.h"
 #include "llvm/Support/Error.h"
@@ -61,4 +61,4 @@ auto addressesOf(const Range &range) {
 
 } // namespace mlir::nn::runner
 
-#endif // NN_LIB_EXECUTION_RUNNER_INPUTS_H
+#endif // NN_TOOLS_NN_RUNNER_INPUTS_H

@@ -1,6 +1,6 @@
 //===- CheckedProgram.cpp - IR for a gradient check -----------------------===//
 
-#include "nn/Execution/CheckedProgram.h"
+#include "CheckedProgram.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/AttrTypeSubElements.h"

@@ -1,7 +1,7 @@
 //===- Binding.h - A flag of the form [NAME=]VALUE --------------*- C++ -*-===//
 
-#ifndef NN_LIB_EXECUTION_RUNNER_BINDING_H
-#define NN_LIB_EXECUTION_RUNNER_BINDING_H
+#ifndef NN_TOOLS_NN_RUNNER_BINDING_H
+#define NN_TOOLS_NN_RUNNER_BINDING_H
 
 #include "nn/Execution/Signature.h"
 #include "llvm/ADT/ArrayRef.h"
@@ -29,4 +29,4 @@ parseBindings(StringRef flag, ArrayRef<std::string> uses,
 
 } // namespace mlir::nn::runner
 
-#endif // NN_LIB_EXECUTION_RUNNER_BINDING_H
+#endif // NN_TOOLS_NN_RUNNER_BINDING_H

@@ -1,7 +1,7 @@
 //===- Divergence.h - Tells when training has blown up ----------*- C++ -*-===//
 
-#ifndef NN_LIB_EXECUTION_RUNNER_DIVERGENCE_H
-#define NN_LIB_EXECUTION_RUNNER_DIVERGENCE_H
+#ifndef NN_TOOLS_NN_RUNNER_DIVERGENCE_H
+#define NN_TOOLS_NN_RUNNER_DIVERGENCE_H
 
 #include "nn/Execution/Call.h"
 
@@ -33,4 +33,4 @@ private:
 
 } // namespace mlir::nn::runner
 
-#endif // NN_LIB_EXECUTION_RUNNER_DIVERGENCE_H
+#endif // NN_TOOLS_NN_RUNNER_DIVERGENCE_H

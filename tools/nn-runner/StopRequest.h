@@ -1,7 +1,7 @@
 //===- StopRequest.h - Lets Ctrl-C wait for a step --------------*- C++ -*-===//
 
-#ifndef NN_LIB_EXECUTION_RUNNER_STOPREQUEST_H
-#define NN_LIB_EXECUTION_RUNNER_STOPREQUEST_H
+#ifndef NN_TOOLS_NN_RUNNER_STOPREQUEST_H
+#define NN_TOOLS_NN_RUNNER_STOPREQUEST_H
 
 namespace mlir::nn::runner {
 
@@ -22,4 +22,4 @@ public:
 
 } // namespace mlir::nn::runner
 
-#endif // NN_LIB_EXECUTION_RUNNER_STOPREQUEST_H
+#endif // NN_TOOLS_NN_RUNNER_STOPREQUEST_H

@@ -1,7 +1,7 @@
 //===- RandomTensors.h - Reproducible test data -----------------*- C++ -*-===//
 
-#ifndef NN_EXECUTION_RANDOMTENSORS_H
-#define NN_EXECUTION_RANDOMTENSORS_H
+#ifndef NN_TOOLS_NN_RUNNER_RANDOMTENSORS_H
+#define NN_TOOLS_NN_RUNNER_RANDOMTENSORS_H
 
 #include "nn/Execution/HostTensor.h"
 #include "llvm/Support/Error.h"
@@ -35,4 +35,4 @@ private:
 
 } // namespace mlir::nn
 
-#endif // NN_EXECUTION_RANDOMTENSORS_H
+#endif // NN_TOOLS_NN_RUNNER_RANDOMTENSORS_H

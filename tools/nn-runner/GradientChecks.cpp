@@ -5,12 +5,12 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CheckedProgram.h"
+#include "GradientCheck.h"
 #include "Inputs.h"
 #include "Job.h"
 #include "mlir/IR/SymbolTable.h"
-#include "nn/Execution/CheckedProgram.h"
 #include "nn/Execution/Errors.h"
-#include "nn/Execution/GradientCheck.h"
 #include "nn/Execution/Printing.h"
 #include "llvm/Support/raw_ostream.h"
 

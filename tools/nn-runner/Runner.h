@@ -1,10 +1,10 @@
 //===- Runner.h - What nn-runner does ---------------------------*- C++ -*-===//
 
-#ifndef NN_EXECUTION_RUNNER_H
-#define NN_EXECUTION_RUNNER_H
+#ifndef NN_TOOLS_NN_RUNNER_RUNNER_H
+#define NN_TOOLS_NN_RUNNER_RUNNER_H
 
+#include "GradientCheck.h"
 #include "nn/Execution/Executable.h"
-#include "nn/Execution/GradientCheck.h"
 #include "nn/Execution/GuardPages.h"
 #include "nn/Runtime/CudaSim/Counters.h"
 
@@ -55,4 +55,4 @@ LogicalResult runProgram(const RunnerOptions &options, MLIRContext &context,
 
 } // namespace mlir::nn
 
-#endif // NN_EXECUTION_RUNNER_H
+#endif // NN_TOOLS_NN_RUNNER_RUNNER_H

@@ -1,7 +1,7 @@
 //===- CheckedProgram.h - IR for a gradient check ---------------*- C++ -*-===//
 
-#ifndef NN_EXECUTION_CHECKEDPROGRAM_H
-#define NN_EXECUTION_CHECKEDPROGRAM_H
+#ifndef NN_TOOLS_NN_RUNNER_CHECKEDPROGRAM_H
+#define NN_TOOLS_NN_RUNNER_CHECKEDPROGRAM_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -23,4 +23,4 @@ func::FuncOp addJvpFunction(func::FuncOp function, SymbolTable &symbols);
 
 } // namespace mlir::nn
 
-#endif // NN_EXECUTION_CHECKEDPROGRAM_H
+#endif // NN_TOOLS_NN_RUNNER_CHECKEDPROGRAM_H

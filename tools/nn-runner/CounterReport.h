@@ -1,7 +1,7 @@
 //===- CounterReport.h - Prints the simulated device's counts ---*- C++ -*-===//
 
-#ifndef NN_LIB_EXECUTION_RUNNER_COUNTERREPORT_H
-#define NN_LIB_EXECUTION_RUNNER_COUNTERREPORT_H
+#ifndef NN_TOOLS_NN_RUNNER_COUNTERREPORT_H
+#define NN_TOOLS_NN_RUNNER_COUNTERREPORT_H
 
 #include "nn/Runtime/CudaSim/Counters.h"
 #include "llvm/Support/JSON.h"
@@ -19,4 +19,4 @@ void printCounters(llvm::raw_ostream &os, const sim::Counters &counters);
 
 } // namespace mlir::nn::runner
 
-#endif // NN_LIB_EXECUTION_RUNNER_COUNTERREPORT_H
+#endif // NN_TOOLS_NN_RUNNER_COUNTERREPORT_H
