@@ -7,7 +7,7 @@
 #include "Locks.h"
 #include "Recycling.h"
 #include "nn/Execution/Errors.h"
-#include "nn/Execution/Machine.h"
+#include "nn/Execution/Run/Machine.h"
 #include "nn/Runtime/MemoryClaim.h"
 #include "llvm/ADT/DenseMap.h"
 

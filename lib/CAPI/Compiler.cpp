@@ -4,8 +4,8 @@
 
 #include "Error.h"
 #include "Locks.h"
+#include "nn/Execution/Compile/Program.h"
 #include "nn/Execution/Errors.h"
-#include "nn/Execution/Program.h"
 #include "nn/Pipelines/Nesting.h"
 #include "nn/Pipelines/Registration.h"
 #include "llvm/Support/CrashRecoveryContext.h"

@@ -4,8 +4,8 @@
 #define NN_LIB_CAPI_CONVERSIONS_H
 
 #include "nn-c/Program.h"
-#include "nn/Execution/HostTensor.h"
-#include "nn/Execution/Target.h"
+#include "nn/Execution/Compile/Target.h"
+#include "nn/Execution/Tensors/HostTensor.h"
 
 #include "llvm/Support/Error.h"
 

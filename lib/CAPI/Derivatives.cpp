@@ -8,8 +8,8 @@
 #include "nn/Autodiff/Passes.h"
 #include "nn/Codegen/Common/Passes.h"
 #include "nn/Dialect/NN/Transforms/Passes.h"
+#include "nn/Execution/Compile/Program.h"
 #include "nn/Execution/Errors.h"
-#include "nn/Execution/Program.h"
 #include "nn/Pipelines/Pipelines.h"
 
 using namespace mlir;

@@ -6,9 +6,9 @@
 #include "nn-c/Function.h"
 
 #include "Error.h"
-#include "nn/Execution/Executable.h"
-#include "nn/Execution/Machine.h"
-#include "nn/Execution/Signature.h"
+#include "nn/Execution/Compile/Executable.h"
+#include "nn/Execution/Compile/Signature.h"
+#include "nn/Execution/Run/Machine.h"
 
 #include <memory>
 #include <optional>

@@ -6,9 +6,9 @@
 #include "Conversions.h"
 #include "Error.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "nn/Execution/Compile/Program.h"
 #include "nn/Execution/Errors.h"
-#include "nn/Execution/Library.h"
-#include "nn/Execution/Program.h"
+#include "nn/Execution/Export/Library.h"
 
 #include <memory>
 

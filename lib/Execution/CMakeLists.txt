@@ -1,25 +1,25 @@
 nn_add_library(NNExecution
-  CacheKey.cpp
-  Call.cpp
   CommandLine.cpp
-  Executable.cpp
   Files.cpp
-  GuardPages.cpp
-  HostTensor.cpp
-  Machine.cpp
-  Npy.cpp
-  Npz.cpp
-  ObjectCode.cpp
-  ParserGuard.cpp
-  Printing.cpp
-  Profile.cpp
-  Program.cpp
-  ProgramCache.cpp
-  Safetensors.cpp
-  Signature.cpp
-  StateFiles.cpp
-  Target.cpp
   TargetFlags.cpp
+  Compile/CacheKey.cpp
+  Compile/Executable.cpp
+  Compile/ObjectCode.cpp
+  Compile/ParserGuard.cpp
+  Compile/Program.cpp
+  Compile/ProgramCache.cpp
+  Compile/Signature.cpp
+  Compile/Target.cpp
+  Run/Call.cpp
+  Run/GuardPages.cpp
+  Run/Machine.cpp
+  Run/Profile.cpp
+  Tensors/HostTensor.cpp
+  Tensors/Npy.cpp
+  Tensors/Npz.cpp
+  Tensors/Printing.cpp
+  Tensors/Safetensors.cpp
+  Tensors/StateFiles.cpp
 
   LINK
   NNDialect
@@ -31,10 +31,10 @@ target_link_libraries(NNExecution PRIVATE nn::zip)
 target_link_options(NNExecution INTERFACE LINKER:--build-id=sha1)
 
 if(NN_HAS_CUDA)
-  target_sources(NNExecution PRIVATE CudaAccelerator.cpp)
+  target_sources(NNExecution PRIVATE Run/CudaAccelerator.cpp)
   target_link_libraries(NNExecution PRIVATE NNCudaLibraries NNCudaRuntime NNCudaSim)
 else()
-  target_sources(NNExecution PRIVATE NoAccelerator.cpp)
+  target_sources(NNExecution PRIVATE Run/NoAccelerator.cpp)
 endif()
 
-add_subdirectory(Library)
+add_subdirectory(Export)

@@ -2,9 +2,9 @@
 
 #include "mlir/Pass/PassManager.h"
 #include "nn/Execution/CommandLine.h"
+#include "nn/Execution/Compile/Program.h"
 #include "nn/Execution/Errors.h"
-#include "nn/Execution/Library.h"
-#include "nn/Execution/Program.h"
+#include "nn/Execution/Export/Library.h"
 #include "nn/Execution/TargetFlags.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"

@@ -5,10 +5,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "nn/Execution/Compile/ParserGuard.h"
+#include "nn/Execution/Compile/Program.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Files.h"
-#include "nn/Execution/ParserGuard.h"
-#include "nn/Execution/Program.h"
 #include "nn/Pipelines/Nesting.h"
 #include "nn/Pipelines/Registration.h"
 

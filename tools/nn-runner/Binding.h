@@ -3,7 +3,7 @@
 #ifndef NN_TOOLS_NN_RUNNER_BINDING_H
 #define NN_TOOLS_NN_RUNNER_BINDING_H
 
-#include "nn/Execution/Signature.h"
+#include "nn/Execution/Compile/Signature.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"

@@ -3,7 +3,7 @@
 #ifndef NN_TOOLS_NN_RUNNER_DIVERGENCE_H
 #define NN_TOOLS_NN_RUNNER_DIVERGENCE_H
 
-#include "nn/Execution/Call.h"
+#include "nn/Execution/Run/Call.h"
 
 #include <cstdint>
 #include <optional>

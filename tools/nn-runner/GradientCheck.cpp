@@ -13,7 +13,7 @@
 #include "GradientCheck.h"
 
 #include "nn/Execution/Errors.h"
-#include "nn/Execution/Printing.h"
+#include "nn/Execution/Tensors/Printing.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
 

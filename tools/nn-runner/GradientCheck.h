@@ -4,7 +4,7 @@
 #define NN_TOOLS_NN_RUNNER_GRADIENTCHECK_H
 
 #include "RandomTensors.h"
-#include "nn/Execution/Call.h"
+#include "nn/Execution/Run/Call.h"
 #include "nn/Runtime/Limits.h"
 #include "llvm/Support/Error.h"
 

@@ -11,7 +11,7 @@
 #include "Job.h"
 #include "mlir/IR/SymbolTable.h"
 #include "nn/Execution/Errors.h"
-#include "nn/Execution/Printing.h"
+#include "nn/Execution/Tensors/Printing.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <vector>

@@ -5,7 +5,7 @@
 #include "RandomTensors.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Files.h"
-#include "nn/Execution/Printing.h"
+#include "nn/Execution/Tensors/Printing.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/WithColor.h"

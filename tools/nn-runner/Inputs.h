@@ -5,9 +5,9 @@
 
 #include "Binding.h"
 #include "Runner.h"
-#include "nn/Execution/Call.h"
-#include "nn/Execution/Signature.h"
-#include "nn/Execution/StateFiles.h"
+#include "nn/Execution/Compile/Signature.h"
+#include "nn/Execution/Run/Call.h"
+#include "nn/Execution/Tensors/StateFiles.h"
 #include "llvm/Support/Error.h"
 
 #include <vector>

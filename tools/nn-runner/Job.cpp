@@ -2,8 +2,8 @@
 
 #include "Job.h"
 
+#include "nn/Execution/Compile/Program.h"
 #include "nn/Execution/Errors.h"
-#include "nn/Execution/Program.h"
 #include "nn/Runtime/Context.h"
 #include "llvm/Support/SourceMgr.h"
 

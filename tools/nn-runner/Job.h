@@ -6,10 +6,10 @@
 #include "Runner.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Support/Timing.h"
-#include "nn/Execution/Call.h"
-#include "nn/Execution/Executable.h"
-#include "nn/Execution/Machine.h"
-#include "nn/Execution/Signature.h"
+#include "nn/Execution/Compile/Executable.h"
+#include "nn/Execution/Compile/Signature.h"
+#include "nn/Execution/Run/Call.h"
+#include "nn/Execution/Run/Machine.h"
 #include "llvm/Support/Error.h"
 
 #include <chrono>

@@ -6,8 +6,8 @@
 #include "Inputs.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Files.h"
-#include "nn/Execution/NumpyFiles.h"
-#include "nn/Execution/Printing.h"
+#include "nn/Execution/Tensors/NumpyFiles.h"
+#include "nn/Execution/Tensors/Printing.h"
 #include "llvm/Support/raw_ostream.h"
 
 using namespace mlir;

@@ -4,9 +4,9 @@
 #define NN_TOOLS_NN_RUNNER_OUTPUTS_H
 
 #include "Runner.h"
-#include "nn/Execution/Call.h"
+#include "nn/Execution/Compile/Signature.h"
 #include "nn/Execution/Files.h"
-#include "nn/Execution/Signature.h"
+#include "nn/Execution/Run/Call.h"
 #include "llvm/Support/Error.h"
 
 #include <string>

@@ -4,7 +4,7 @@
 #define NN_TOOLS_NN_RUNNER_PROFILEREPORT_H
 
 #include "nn/Execution/Files.h"
-#include "nn/Execution/Profile.h"
+#include "nn/Execution/Run/Profile.h"
 #include "llvm/Support/JSON.h"
 
 namespace mlir::nn::runner {

@@ -3,7 +3,7 @@
 #include "Progress.h"
 
 #include "Outputs.h"
-#include "nn/Execution/Printing.h"
+#include "nn/Execution/Tensors/Printing.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/Process.h"

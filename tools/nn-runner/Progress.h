@@ -4,8 +4,8 @@
 #define NN_TOOLS_NN_RUNNER_PROGRESS_H
 
 #include "Job.h"
-#include "nn/Execution/HostTensor.h"
-#include "nn/Execution/Signature.h"
+#include "nn/Execution/Compile/Signature.h"
+#include "nn/Execution/Tensors/HostTensor.h"
 
 #include <cstdint>
 #include <string>

@@ -3,7 +3,7 @@
 #ifndef NN_TOOLS_NN_RUNNER_RANDOMTENSORS_H
 #define NN_TOOLS_NN_RUNNER_RANDOMTENSORS_H
 
-#include "nn/Execution/HostTensor.h"
+#include "nn/Execution/Tensors/HostTensor.h"
 #include "llvm/Support/Error.h"
 
 #include <cstdint>

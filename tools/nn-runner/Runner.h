@@ -4,8 +4,8 @@
 #define NN_TOOLS_NN_RUNNER_RUNNER_H
 
 #include "GradientCheck.h"
-#include "nn/Execution/Executable.h"
-#include "nn/Execution/GuardPages.h"
+#include "nn/Execution/Compile/Executable.h"
+#include "nn/Execution/Run/GuardPages.h"
 #include "nn/Runtime/CudaSim/Counters.h"
 
 #include <cstdint>

@@ -13,7 +13,7 @@
 #include "Progress.h"
 #include "StopRequest.h"
 #include "nn/Execution/Errors.h"
-#include "nn/Execution/Profile.h"
+#include "nn/Execution/Run/Profile.h"
 #include "llvm/Support/WithColor.h"
 
 #include <optional>

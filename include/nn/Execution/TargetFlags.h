@@ -3,7 +3,7 @@
 #ifndef NN_EXECUTION_TARGETFLAGS_H
 #define NN_EXECUTION_TARGETFLAGS_H
 
-#include "nn/Execution/Target.h"
+#include "nn/Execution/Compile/Target.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Error.h"

@@ -1,7 +1,7 @@
 //===- FuzzFiles.cpp - Reads any bytes as .npy, .npz or safetensors -------===//
 
 #include "SmallBuffers.h"
-#include "nn/Execution/StateFiles.h"
+#include "nn/Execution/Tensors/StateFiles.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/raw_ostream.h"
 

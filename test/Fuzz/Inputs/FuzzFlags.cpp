@@ -7,7 +7,7 @@
 #include "Inputs.h"
 #include "SmallBuffers.h"
 #include "mlir/Parser/Parser.h"
-#include "nn/Execution/ObjectCode.h"
+#include "nn/Execution/Compile/ObjectCode.h"
 #include "nn/Pipelines/Registration.h"
 #include "llvm/ADT/StringExtras.h"
 
