@@ -19,4 +19,3 @@ nn_add_library(NNCAPI
   NNExecution
   NNLibraryWriter
 )
-target_include_directories(NNCAPI PRIVATE ..)

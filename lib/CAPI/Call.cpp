@@ -8,9 +8,10 @@
 #include "Locks.h"
 #include "PeriodicCheck.h"
 #include "Recycling.h"
-#include "Runtime/ContextState.h"
 #include "Workers.h"
 #include "nn/Execution/Errors.h"
+#include "nn/Runtime/Context.h"
+#include "nn/Runtime/Interruption.h"
 #include "nn/Runtime/MemoryClaim.h"
 #include "llvm/ADT/STLExtras.h"
 
@@ -169,9 +170,9 @@ NnError *Invocation::attempt(NnContext *context) {
 NnError *Invocation::run(NnContext *context, Interruption *interruption) {
   if (!context)
     return NnError::from(NN_ERROR_RUN, makeError("out of memory"));
-  context->interruption = interruption;
+  setInterruption(context, interruption);
   NnError *error = attempt(context);
-  context->interruption = nullptr;
+  setInterruption(context, nullptr);
   claims.clear();
   if (error)
     for (NnArray *result : allocated)

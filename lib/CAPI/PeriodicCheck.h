@@ -3,8 +3,8 @@
 #ifndef NN_LIB_CAPI_PERIODICCHECK_H
 #define NN_LIB_CAPI_PERIODICCHECK_H
 
-#include "Runtime/Interruption.h"
 #include "nn-c/Function.h"
+#include "nn/Runtime/Interruption.h"
 
 namespace mlir::nn::capi {
 

@@ -4,9 +4,9 @@
 
 #include "Error.h"
 #include "Locks.h"
-#include "Runtime/ThreadPool.h"
 #include "nn-c/Function.h"
 #include "nn/Execution/Errors.h"
+#include "nn/Runtime/ThreadPool.h"
 
 #include <pthread.h>
 

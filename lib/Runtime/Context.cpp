@@ -207,3 +207,7 @@ void nnRtFail(NnContext *context, const char *location, const char *message,
 }
 
 NnStatus nnRtStatus(NnContext *context) { return context->status; }
+
+void mlir::nn::setInterruption(NnContext *context, Interruption *interruption) {
+  context->interruption = interruption;
+}

@@ -4,10 +4,10 @@
 #define NN_LIB_RUNTIME_CONTEXTSTATE_H
 
 #include "CallMemory.h"
-#include "Interruption.h"
-#include "ThreadPool.h"
 #include "nn/Runtime/Abi.h"
 #include "nn/Runtime/Context.h"
+#include "nn/Runtime/Interruption.h"
+#include "nn/Runtime/ThreadPool.h"
 
 #include <atomic>
 #include <memory>

@@ -1,6 +1,6 @@
 //===- ThreadPool.cpp - The threads that run kernels ----------------------===//
 
-#include "ThreadPool.h"
+#include "nn/Runtime/ThreadPool.h"
 
 #include "Processors.h"
 #include "nn/Runtime/Context.h"

@@ -1,7 +1,9 @@
 //===- Interruption.h - Stopping a call from outside ------------*- C++ -*-===//
 
-#ifndef NN_LIB_RUNTIME_INTERRUPTION_H
-#define NN_LIB_RUNTIME_INTERRUPTION_H
+#ifndef NN_RUNTIME_INTERRUPTION_H
+#define NN_RUNTIME_INTERRUPTION_H
+
+#include "nn/Runtime/Abi.h"
 
 #include <atomic>
 
@@ -22,6 +24,10 @@ protected:
   ~Interruption() = default;
 };
 
+/// Applies to the calls on `context` from now on. Null lets them run to the
+/// end.
+void setInterruption(NnContext *context, Interruption *interruption);
+
 } // namespace mlir::nn
 
-#endif // NN_LIB_RUNTIME_INTERRUPTION_H
+#endif // NN_RUNTIME_INTERRUPTION_H

@@ -1,7 +1,7 @@
 //===- ThreadPool.h - The threads that run kernels --------------*- C++ -*-===//
 
-#ifndef NN_LIB_RUNTIME_THREADPOOL_H
-#define NN_LIB_RUNTIME_THREADPOOL_H
+#ifndef NN_RUNTIME_THREADPOOL_H
+#define NN_RUNTIME_THREADPOOL_H
 
 #include "nn/Runtime/Abi.h"
 
@@ -59,4 +59,4 @@ private:
 
 } // namespace mlir::nn
 
-#endif // NN_LIB_RUNTIME_THREADPOOL_H
+#endif // NN_RUNTIME_THREADPOOL_H
