@@ -1,16 +1,29 @@
 //===- Consumer.cpp - Runs a program with the installed libraries ---------===//
 
-#include "Runner.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/IR/MLIRContext.h"
+#include "nn/Execution/Compile/Executable.h"
+#include "nn/Execution/Compile/Program.h"
+#include "nn/Execution/Run/Call.h"
+#include "nn/Execution/Run/Machine.h"
+#include "nn/Execution/Tensors/Printing.h"
 #include "nn/Pipelines/Registration.h"
 
+using namespace mlir;
+
 int main(int argc, char **argv) {
-  mlir::DialectRegistry registry;
-  mlir::nn::registerDialects(registry);
-  mlir::MLIRContext context(registry);
-  mlir::nn::RunnerOptions options;
-  options.programPath = argv[argc - 1];
-  mlir::TimingScope timing;
-  return mlir::failed(mlir::nn::runProgram(options, context, timing));
+  llvm::ExitOnError check;
+  DialectRegistry registry;
+  nn::registerDialects(registry);
+  MLIRContext context(registry);
+  llvm::SourceMgr sources;
+  TimingScope timing;
+  auto module = check(nn::parseProgram(argv[argc - 1], sources, context));
+  auto function = check(nn::Signature::lookup(*module, "main"));
+  auto code = check(nn::Executable::compile(*module, &function, {}, timing));
+  auto machine = check(nn::Machine::open(nn::Target::Cpu));
+  auto call =
+      check(nn::Call::prepare(function, code.getEntry(function), machine, {}));
+  for (const nn::HostTensor &result : check(call.runForResults()))
+    nn::printTensor(llvm::outs(), result, /*digits=*/6);
 }
