@@ -4,11 +4,10 @@
 
 #include "Error.h"
 #include "Locks.h"
+#include "nn/Execution/Compile/CrashRecovery.h"
 #include "nn/Execution/Compile/Program.h"
 #include "nn/Execution/Errors.h"
-#include "nn/Pipelines/Nesting.h"
 #include "nn/Pipelines/Registration.h"
-#include "llvm/Support/CrashRecoveryContext.h"
 
 #include <memory>
 #include <utility>
@@ -27,15 +26,6 @@ static MLIRContext *createContext(MLIRContext::Threading threading) {
   auto *context = new MLIRContext(registry, threading);
   context->printOpOnDiagnostic(false);
   return context;
-}
-
-/// Leaves the application's signal handlers as it found them.
-static bool survives(function_ref<void()> action) {
-  llvm::CrashRecoveryContext::Enable();
-  bool survived = llvm::CrashRecoveryContext().RunSafelyOnThread(
-      action, compilerStackBytes);
-  llvm::CrashRecoveryContext::Disable();
-  return survived;
 }
 
 NnError *capi::runCompiler(ContextUse use,
@@ -66,7 +56,8 @@ NnError *capi::runCompiler(ContextUse use,
     else
       delete context;
   };
-  if (!survives(run)) {
+  if (failed(runOnCompilerStack(
+          [&] { return success(runWithCrashRecovery(run)); }))) {
     report->add(makeError("the compiler crashed; this is a bug in nn-mlir"));
     hasFailed = true;
   }

@@ -8,8 +8,8 @@
 #include "mlir/Parser/Parser.h"
 #include "nn/Dialect/NN/IR/ShapeRule.h"
 #include "nn/Dialect/NNOps.h"
+#include "nn/Execution/Compile/Nesting.h"
 #include "nn/Execution/Errors.h"
-#include "nn/Pipelines/Nesting.h"
 #include "llvm/Support/InterleavedRange.h"
 
 using namespace mlir;

@@ -3,9 +3,10 @@ nn_add_library(NNExecution
   Files.cpp
   TargetFlags.cpp
   Compile/CacheKey.cpp
+  Compile/CrashRecovery.cpp
   Compile/Executable.cpp
+  Compile/Nesting.cpp
   Compile/ObjectCode.cpp
-  Compile/ParserGuard.cpp
   Compile/Program.cpp
   Compile/ProgramCache.cpp
   Compile/Signature.cpp

@@ -5,8 +5,8 @@
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Pass/PassManager.h"
+#include "nn/Execution/Compile/CrashRecovery.h"
 #include "nn/Execution/Files.h"
-#include "nn/Pipelines/Nesting.h"
 #include "nn/Pipelines/Registration.h"
 #include "llvm/Support/CommandLine.h"
 

@@ -1,5 +1,4 @@
 nn_add_library(NNPipelines
-  Nesting.cpp
   Pipelines.cpp
   Registration.cpp
 

@@ -1,1 +1,1 @@
-nn_add_tool(nn-lsp-server nn-lsp-server.cpp LINK NNPipelines)
+nn_add_tool(nn-lsp-server nn-lsp-server.cpp LINK NNExecution)

@@ -1,6 +1,6 @@
 //===- nn-lsp-server.cpp - Serves programs to an editor -------------------===//
 
-#include "nn/Pipelines/Nesting.h"
+#include "nn/Execution/Compile/CrashRecovery.h"
 #include "nn/Pipelines/Registration.h"
 
 #include "mlir/IR/DialectRegistry.h"

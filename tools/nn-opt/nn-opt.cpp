@@ -5,18 +5,16 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "nn/Execution/Compile/ParserGuard.h"
+#include "nn/Execution/Compile/CrashRecovery.h"
 #include "nn/Execution/Compile/Program.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Files.h"
-#include "nn/Pipelines/Nesting.h"
 #include "nn/Pipelines/Registration.h"
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/InitLLVM.h"
 
-#include <optional>
 #include <string>
 
 using namespace mlir;
@@ -42,9 +40,8 @@ static Error run(StringRef inputPath, const std::string &outputPath,
     return error;
 
   // The driver sets up its passes as soon as it has read the program.
-  std::optional<nn::ParserGuard> guard((*source)->getBufferIdentifier());
-  config.setPassPipelineSetupFn([&guard, original = config](PassManager &pm) {
-    guard.reset();
+  config.setPassPipelineSetupFn([original = config](PassManager &pm) {
+    nn::stopCrashRecovery();
     return original.setupPassPipeline(pm);
   });
 
@@ -53,7 +50,13 @@ static Error run(StringRef inputPath, const std::string &outputPath,
   std::string output;
   llvm::raw_string_ostream held(output);
   raw_ostream &os = prints ? static_cast<raw_ostream &>(llvm::outs()) : held;
-  if (failed(MlirOptMain(os, std::move(*source), registry, config)))
+  std::string name = (*source)->getBufferIdentifier().str();
+  LogicalResult result = failure();
+  if (!nn::runWithCrashRecovery([&] {
+        result = MlirOptMain(os, std::move(*source), registry, config);
+      }))
+    return nn::makeParserCrashError(name);
+  if (failed(result))
     return llvm::make_error<nn::DiagnosedError>();
   return prints ? Error::success()
                 : nn::writeFiles(nn::FileToWrite::with(outputPath, output));

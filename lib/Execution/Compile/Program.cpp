@@ -5,10 +5,10 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Parser/Parser.h"
-#include "nn/Execution/Compile/ParserGuard.h"
+#include "nn/Execution/Compile/CrashRecovery.h"
+#include "nn/Execution/Compile/Nesting.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Files.h"
-#include "nn/Pipelines/Nesting.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace mlir;
@@ -51,7 +51,6 @@ Expected<OwningOpRef<ModuleOp>> nn::parseProgram(StringRef path,
   auto file = readFile(path);
   if (!file)
     return file.takeError();
-  ParserGuard guard((*file)->getBufferIdentifier());
   return parseProgram(std::move(*file), sources, context);
 }
 
@@ -74,9 +73,17 @@ nn::parseProgram(std::unique_ptr<llvm::MemoryBuffer> file,
   auto source = prepareSource(std::move(file));
   if (!source)
     return source.takeError();
+  StringRef path = (*source)->getBufferIdentifier();
   sources.AddNewSourceBuffer(std::move(*source), SMLoc());
 
-  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  // Only a crash on this thread can be recovered from.
+  bool wasThreaded = context.isMultithreadingEnabled();
+  context.disableMultithreading();
+  OwningOpRef<ModuleOp> module;
+  if (!runWithCrashRecovery(
+          [&] { module = parseSourceFile<ModuleOp>(sources, &context); }))
+    return makeParserCrashError(path);
+  context.enableMultithreading(wasThreaded);
   if (!module)
     return llvm::make_error<DiagnosedError>();
   return module;

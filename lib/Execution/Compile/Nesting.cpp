@@ -1,6 +1,6 @@
 //===- Nesting.cpp - Keeps MLIR's recursion within the stack --------------===//
 
-#include "nn/Pipelines/Nesting.h"
+#include "nn/Execution/Compile/Nesting.h"
 
 #include "nn/Runtime/Limits.h"
 
@@ -10,31 +10,7 @@
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"
 
-#include <pthread.h>
-
 using namespace mlir;
-
-LogicalResult nn::runOnCompilerStack(function_ref<LogicalResult()> action) {
-  struct Job {
-    function_ref<LogicalResult()> action;
-    LogicalResult result = failure();
-  } job{action};
-  auto run = [](void *opaque) -> void * {
-    auto &job = *static_cast<Job *>(opaque);
-    job.result = job.action();
-    return nullptr;
-  };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, compilerStackBytes);
-  // Where threads or addresses are rationed, shallow programs should still run.
-  if (pthread_t thread; pthread_create(&thread, &attributes, run, &job) == 0)
-    pthread_join(thread, nullptr);
-  else
-    run(&job);
-  pthread_attr_destroy(&attributes);
-  return job.result;
-}
 
 static bool isNameCharacter(char c) {
   return llvm::isAlnum(c) || c == '_' || c == '$' || c == '.';
