@@ -81,10 +81,15 @@ static Expected<std::unique_ptr<TargetMachine>> createMachine(StringRef cpu) {
                        cpu, triple.getArchName(), getBaselineProcessor());
     builder->setCPU(cpu.str()).setFeatures("");
   }
-  // With these, LLVM 22 aborts on an element of a bf16 vector of odd length.
-  // They also flush denormals, which would make bits depend on the processor.
-  if (builder->getTargetTriple().isX86())
+  if (builder->getTargetTriple().isX86()) {
+    // With these, LLVM 22 aborts on an element of a bf16 vector of odd length.
+    // They also flush denormals, which would make bits depend on the processor.
     builder->addFeatures({"-avx512bf16", "-avxneconvert"});
+    // glibc 2.36 cannot tell a library whether its processor has these.
+    builder->addFeatures({"-avxifma", "-avxvnniint8", "-avxvnniint16",
+                          "-avx10.2", "-egpr", "-push2pop2", "-ppx", "-ndd",
+                          "-ccmp", "-nf", "-cf", "-zu"});
+  }
   // Never contract a multiply and an add, so that a value has the same bits
   // wherever it is recomputed. `Strict` would also split `vector.fma`.
   builder->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Standard;
