@@ -15,8 +15,7 @@ struct BytecodeModel final : BytecodeDialectInterface {
   explicit BytecodeModel(Dialect *dialect)
       : BytecodeDialectInterface(dialect) {}
 
-  /// Bytecode that states no version is of version 1. See docs/compatibility.md
-  /// for when to raise this.
+  /// See test/Compatibility/README.md for when to raise this.
   static constexpr uint64_t currentVersion = 1;
 
   void writeVersion(DialectBytecodeWriter &writer) const final;
