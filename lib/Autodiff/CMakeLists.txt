@@ -4,7 +4,6 @@ nn_add_library(NNAutodiff
   Callees.cpp
   Differentiator.cpp
   Analysis/Activity.cpp
-  Analysis/Extents.cpp
   Analysis/MinimumCut.cpp
   Analysis/Residuals.cpp
   Forward/ForwardRegions.cpp
@@ -24,6 +23,7 @@ nn_add_library(NNAutodiff
   Reverse/Stacks.cpp
 
   LINK
+  NNAnalysis
   NNChecks
   NNCompositeOpInterface
   NNDerivativeRuleInterfaces

@@ -2,8 +2,8 @@
 
 #include "Residuals.h"
 
-#include "Extents.h"
 #include "MinimumCut.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

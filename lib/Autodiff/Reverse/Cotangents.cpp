@@ -2,8 +2,8 @@
 
 #include "Cotangents.h"
 
-#include "Analysis/Extents.h"
 #include "nn/Dialect/Expr.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 #include "nn/Dialect/NN/IR/Geometry.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"

@@ -14,8 +14,8 @@
 
 #include "CountedLoops.h"
 
-#include "Analysis/Extents.h"
 #include "nn/Dialect/Expr.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"

@@ -7,9 +7,9 @@
 
 #include "ReverseSweep.h"
 
-#include "Analysis/Extents.h"
 #include "Analysis/Residuals.h"
 #include "nn/Dialect/Expr.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 #include "nn/Dialect/NN/Transforms/Branches.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

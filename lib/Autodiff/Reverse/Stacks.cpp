@@ -2,8 +2,8 @@
 
 #include "Stacks.h"
 
-#include "Analysis/Extents.h"
 #include "nn/Dialect/Expr.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 #include "nn/Dialect/NN/Transforms/Simplify.h"
 #include "nn/Interfaces/DerivativeRules.h"
 

@@ -9,6 +9,7 @@ nn_add_library(NNCodegenFusion
   UnifyExtents.cpp
 
   LINK
+  NNAnalysis
   NNDialect
   NNIndex
 )

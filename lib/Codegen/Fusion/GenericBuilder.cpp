@@ -3,6 +3,7 @@
 #include "nn/Codegen/Fusion/GenericBuilder.h"
 
 #include "nn/Codegen/Fusion/GenericTraits.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -15,44 +16,6 @@
 using namespace mlir;
 using namespace mlir::nn;
 using linalg::GenericOp;
-
-Value nn::originOfShape(Value tensor) {
-  while (true) {
-    auto result = dyn_cast<OpResult>(tensor);
-    Operation *owner =
-        result ? result.getOwner() : tensor.getParentBlock()->getParentOp();
-    auto update = dyn_cast<DestinationStyleOpInterface>(owner);
-    // A loop that changes the shape of what it carries fails a check.
-    if (auto loop = dyn_cast<scf::ForOp>(owner))
-      tensor = (result ? loop.getTiedLoopInit(result)
-                       : loop.getTiedLoopInit(cast<BlockArgument>(tensor)))
-                   ->get();
-    else if (update && result)
-      tensor = update.getTiedOpOperand(result)->get();
-    else
-      return tensor;
-  }
-}
-
-OpFoldResult nn::originalExtent(OpBuilder &b, Location loc, Value tensor,
-                                int64_t axis) {
-  tensor = originOfShape(tensor);
-  if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>())
-    return empty.getMixedSizes()[axis];
-  return tensor::getMixedSize(b, loc, tensor, axis);
-}
-
-void nn::forwardExtents(Operation *root) {
-  root->walk([](tensor::DimOp dim) {
-    std::optional<int64_t> axis = dim.getConstantIndex();
-    if (!axis)
-      return;
-    OpBuilder b(dim);
-    dim.replaceAllUsesWith(getValueOrCreateConstantIndexOp(
-        b, dim.getLoc(),
-        originalExtent(b, dim.getLoc(), dim.getSource(), *axis)));
-  });
-}
 
 Value nn::emptyLike(OpBuilder &b, Location loc, Value tensor) {
   auto type = cast<RankedTensorType>(tensor.getType());

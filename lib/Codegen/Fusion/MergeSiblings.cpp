@@ -5,6 +5,7 @@
 
 #include "nn/Codegen/Fusion/GenericTraits.h"
 #include "nn/Codegen/Fusion/Passes.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
 

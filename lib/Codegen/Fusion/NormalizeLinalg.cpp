@@ -4,6 +4,7 @@
 
 #include "nn/Codegen/Fusion/GenericTraits.h"
 #include "nn/Codegen/Fusion/Passes.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

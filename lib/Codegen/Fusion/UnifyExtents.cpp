@@ -9,6 +9,7 @@
 #include "nn/Codegen/Fusion/GenericBuilder.h"
 
 #include "nn/Codegen/Fusion/Passes.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 #include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NNOps.h"
 
@@ -17,7 +18,6 @@
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/CSE.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::nn {
 #define GEN_PASS_DEF_UNIFYEXTENTSPASS
@@ -27,54 +27,13 @@ namespace mlir::nn {
 using namespace mlir;
 using namespace mlir::nn;
 
-static Index traceExtent(ImplicitLocOpBuilder &b, Value tensor, int64_t axis) {
-  tensor = originOfShape(tensor);
-  Operation *producer = tensor.getDefiningOp();
-  if (!producer || !cast<ShapedType>(tensor.getType()).isDynamicDim(axis))
-    return Index::extent(b, tensor, axis);
-  return TypeSwitch<Operation *, Index>(producer)
-      .Case(
-          [&](tensor::EmptyOp op) { return Index(b, op.getDynamicSize(axis)); })
-      .Case([&](tensor::CastOp op) {
-        return traceExtent(b, op.getSource(), axis);
-      })
-      .Case([&](tensor::ExtractSliceOp op) {
-        unsigned before = op.getType().getDynamicDimIndex(axis);
-        return Index(b, op.getSizes()[before]);
-      })
-      .Case([&](tensor::ExpandShapeOp op) {
-        return Index(b, op.getMixedOutputShape()[axis]);
-      })
-      .Case([&](tensor::CollapseShapeOp op) {
-        Index product = 1;
-        ReassociationIndices parts = op.getReassociationIndices()[axis];
-        for (int64_t part : parts)
-          product = product * traceExtent(b, op.getSrc(), part);
-        return product;
-      })
-      .Case([&](tensor::PadOp op) {
-        Index low(b, op.getMixedLowPad()[axis]);
-        Index padding = low + Index(b, op.getMixedHighPad()[axis]);
-        return traceExtent(b, op.getSource(), axis) + padding;
-      })
-      .Case([&](tensor::ConcatOp op) {
-        if (axis != static_cast<int64_t>(op.getDim()))
-          return traceExtent(b, op.getInputs().front(), axis);
-        Index sum = 0;
-        for (Value part : op.getInputs())
-          sum = sum + traceExtent(b, part, axis);
-        return sum;
-      })
-      .Default([&](Operation *) { return Index::extent(b, tensor, axis); });
-}
-
-static void replaceByOrigin(tensor::DimOp dim) {
+static void replaceByOrigin(tensor::DimOp dim, ExtentAnalysis &extents) {
   std::optional<int64_t> axis = dim.getConstantIndex();
   auto type = dyn_cast<RankedTensorType>(dim.getSource().getType());
   if (!type || !axis || *axis < 0 || *axis >= type.getRank())
     return;
   ImplicitLocOpBuilder b(dim.getLoc(), dim);
-  dim.replaceAllUsesWith(traceExtent(b, dim.getSource(), *axis).value(b));
+  dim.replaceAllUsesWith(extents.build(b, dim.getSource(), *axis).value(b));
   dim.erase();
 }
 
@@ -146,7 +105,8 @@ namespace {
 struct UnifyExtents : nn::impl::UnifyExtentsPassBase<UnifyExtents> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
-    function.walk(replaceByOrigin);
+    ExtentAnalysis extents;
+    function.walk([&](tensor::DimOp dim) { replaceByOrigin(dim, extents); });
     function.walk([](Block *block) {
       if (!isa<linalg::LinalgOp>(block->getParentOp()))
         hoistChecks(block);

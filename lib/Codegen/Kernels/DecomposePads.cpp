@@ -3,6 +3,7 @@
 #include "nn/Codegen/Fusion/GenericBuilder.h"
 
 #include "nn/Codegen/Kernels/Passes.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 #include "nn/Dialect/NN/Builders/Index.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

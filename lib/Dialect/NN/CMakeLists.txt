@@ -1,3 +1,4 @@
+add_subdirectory(Analysis)
 add_subdirectory(Builders)
 add_subdirectory(Checks)
 add_subdirectory(Expansions)

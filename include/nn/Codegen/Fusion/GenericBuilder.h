@@ -72,17 +72,6 @@ private:
   DenseMap<std::pair<Value, AffineMap>, Value> known;
 };
 
-/// The first of the tensors that updates and loops have made into `tensor`.
-Value originOfShape(Value tensor);
-
-/// The extent of `tensor` along `axis`, taken from where it was first given, so
-/// that asking keeps no computation alive.
-OpFoldResult originalExtent(OpBuilder &b, Location loc, Value tensor,
-                            int64_t axis);
-
-/// Replaces each `tensor.dim` under `root` by the original extent.
-void forwardExtents(Operation *root);
-
 /// A `tensor.empty` of the type and extents of `tensor`.
 Value emptyLike(OpBuilder &b, Location loc, Value tensor);
 

@@ -4,7 +4,6 @@ nn_add_library(NNTransforms
   DeadCarries.cpp
   DerivativeHints.cpp
   ExpandComposites.cpp
-  ExtentOrigins.cpp
   InlineCalls.cpp
   KeepCalls.cpp
   LowerControlFlow.cpp
@@ -13,6 +12,7 @@ nn_add_library(NNTransforms
   WidenSums.cpp
 
   LINK
+  NNAnalysis
   NNCompositeOpInterface
   NNDialect
   NNExpr

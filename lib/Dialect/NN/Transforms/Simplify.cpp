@@ -3,7 +3,7 @@
 #include "nn/Dialect/NN/Transforms/Simplify.h"
 
 #include "DeadCarries.h"
-#include "ExtentOrigins.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 #include "nn/Dialect/NN/Transforms/Branches.h"
 #include "nn/Dialect/NN/Transforms/Passes.h"
 #include "nn/Dialect/NN/Transforms/SafeRewriting.h"
@@ -127,7 +127,7 @@ Simplifier::Simplifier(MLIRContext *context) {
 void Simplifier::simplify(Operation *root) const {
   // Not reaching a fixed point only leaves the code longer.
   auto canonicalize = [&] { (void)rewriteGreedily(root, patterns); };
-  redirectExtents(root);
+  forwardExtents(root);
   canonicalize();
   if (disconnectDeadCarries(root))
     canonicalize();

@@ -1,6 +1,6 @@
 //===- Extents.cpp - Which dynamic extents are equal ----------------------===//
 
-#include "Extents.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 
 #include "nn/Dialect/NNOps.h"
 
@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::nn;
@@ -39,6 +40,40 @@ static SmallVector<Extent> getReifiedSource(OpResult result, int64_t axis) {
   if (std::optional<Extent> source = matchDim(size))
     return {*source};
   return {};
+}
+
+static Operation *getOwner(Value value) {
+  Operation *producer = value.getDefiningOp();
+  return producer ? producer : value.getParentBlock()->getParentOp();
+}
+
+/// The equal extents among the operands of the op that defines `tensor`.
+static SmallVector<Extent> getDirectSources(Value tensor, int64_t axis) {
+  auto result = dyn_cast<OpResult>(tensor);
+  Operation *op = getOwner(tensor);
+  if (auto loop = dyn_cast<scf::ForOp>(op)) {
+    // A run-time check sees to it that a carry keeps its shape.
+    OpOperand *init = result
+                          ? loop.getTiedLoopInit(result)
+                          : loop.getTiedLoopInit(cast<BlockArgument>(tensor));
+    return {{init->get(), axis}};
+  }
+  if (!result)
+    return {};
+  if (auto update = dyn_cast<DestinationStyleOpInterface>(op))
+    return {{update.getTiedOpOperand(result)->get(), axis}};
+  if (!op->hasTrait<OpTrait::Elementwise>() && !isa<tensor::CastOp>(op))
+    return getReifiedSource(result, axis);
+  SmallVector<Extent> sources;
+  for (Value operand : op->getOperands())
+    if (isa<RankedTensorType>(operand.getType()))
+      sources.emplace_back(operand, axis);
+  return sources;
+}
+
+static bool isDynamicAxis(Value tensor, int64_t axis) {
+  auto type = dyn_cast<RankedTensorType>(tensor.getType());
+  return type && axis >= 0 && axis < type.getRank() && type.isDynamicDim(axis);
 }
 
 static bool intersect(const SetVector<Extent> &lhs,
@@ -141,35 +176,16 @@ SmallVector<Extent> ExtentAnalysis::getSources(Extent extent) {
     return {};
   }
 
-  auto result = dyn_cast<OpResult>(value);
-  Operation *op =
-      result ? result.getOwner() : value.getParentBlock()->getParentOp();
-  if (auto loop = dyn_cast<scf::ForOp>(op)) {
-    BlockArgument carry = result
-                              ? loop.getRegionIterArg(result.getResultNumber())
-                              : cast<BlockArgument>(value);
-    // A run-time check sees to it that a carry keeps its shape.
-    return {{loop.getTiedLoopInit(carry)->get(), axis}};
-  }
+  Operation *op = getOwner(value);
   if (isa<CheckpointOp, CustomVjpOp>(op))
     return getSourcesThroughHint(op, extent);
   if (auto loop = dyn_cast<scf::WhileOp>(op))
     return getSourcesThroughWhile(loop, extent);
-  if (!result)
-    return {};
   if (isa<scf::IfOp>(op))
-    return getSourcesThroughBranch(result, axis);
+    return getSourcesThroughBranch(cast<OpResult>(value), axis);
   if (isa<func::CallOp>(op))
-    return getSourcesThroughCall(result, axis);
-  if (auto update = dyn_cast<DestinationStyleOpInterface>(op))
-    return {{update.getTiedOpOperand(result)->get(), axis}};
-  if (!op->hasTrait<OpTrait::Elementwise>())
-    return getReifiedSource(result, axis);
-  SmallVector<Extent> sources;
-  for (Value operand : op->getOperands())
-    if (isa<RankedTensorType>(operand.getType()))
-      sources.emplace_back(operand, axis);
-  return sources;
+    return getSourcesThroughCall(cast<OpResult>(value), axis);
+  return getDirectSources(value, axis);
 }
 
 SetVector<Extent> ExtentAnalysis::trace(Extent extent) {
@@ -203,4 +219,84 @@ Value ExtentAnalysis::materialize(ImplicitLocOpBuilder &builder, Value tensor,
   if (sourceAxis == kIndexValue)
     return source;
   return tensor::DimOp::create(builder, source, sourceAxis);
+}
+
+Extent ExtentAnalysis::findOrigin(Value tensor, int64_t axis) {
+  Extent extent(tensor, axis);
+  SmallVector<Extent> path;
+  // An extent is its own origin while it is on the path, which ends any cycle.
+  while (origins.try_emplace(extent, extent).second) {
+    path.push_back(extent);
+    if (!isDynamicAxis(extent.first, extent.second))
+      break;
+    SmallVector<Extent> sources = getDirectSources(extent.first, extent.second);
+    if (!sources.empty())
+      extent = sources.front();
+  }
+  Extent origin = origins.at(extent);
+  for (Extent passed : path)
+    origins[passed] = origin;
+  return origin;
+}
+
+Index ExtentAnalysis::build(ImplicitLocOpBuilder &b, Value tensor,
+                            int64_t axis) {
+  std::tie(tensor, axis) = findOrigin(tensor, axis);
+  if (axis == kIndexValue)
+    return {b, tensor};
+  if (!tensor.getDefiningOp() || !isDynamicAxis(tensor, axis))
+    return Index::extent(b, tensor, axis);
+  return TypeSwitch<Operation *, Index>(tensor.getDefiningOp())
+      .Case([&](tensor::ExpandShapeOp op) {
+        return Index(b, op.getMixedOutputShape()[axis]);
+      })
+      .Case([&](tensor::CollapseShapeOp op) {
+        Index product = 1;
+        ReassociationIndices parts = op.getReassociationIndices()[axis];
+        for (int64_t part : parts)
+          product = product * build(b, op.getSrc(), part);
+        return product;
+      })
+      .Case([&](tensor::PadOp op) {
+        Index low(b, op.getMixedLowPad()[axis]);
+        Index padding = low + Index(b, op.getMixedHighPad()[axis]);
+        return build(b, op.getSource(), axis) + padding;
+      })
+      .Case([&](tensor::ConcatOp op) {
+        if (axis != static_cast<int64_t>(op.getDim()))
+          return build(b, op.getInputs().front(), axis);
+        Index sum = 0;
+        for (Value part : op.getInputs())
+          sum = sum + build(b, part, axis);
+        return sum;
+      })
+      .Default([&](Operation *) { return Index::extent(b, tensor, axis); });
+}
+
+static OpFoldResult getSize(OpBuilder &b, Location loc, Extent extent) {
+  if (extent.second == ExtentAnalysis::kIndexValue)
+    return extent.first;
+  return tensor::getMixedSize(b, loc, extent.first, extent.second);
+}
+
+OpFoldResult nn::originalExtent(OpBuilder &b, Location loc, Value tensor,
+                                int64_t axis) {
+  return getSize(b, loc, ExtentAnalysis().findOrigin(tensor, axis));
+}
+
+void nn::forwardExtents(Operation *root) {
+  ExtentAnalysis extents;
+  root->walk([&](tensor::DimOp dim) {
+    std::optional<Extent> asked = matchDim(dim);
+    auto type = dyn_cast<RankedTensorType>(dim.getSource().getType());
+    if (!asked || !type || asked->second < 0 || asked->second >= type.getRank())
+      return;
+    Extent origin = extents.findOrigin(asked->first, asked->second);
+    if (origin == *asked && isDynamicAxis(origin.first, origin.second))
+      return;
+    OpBuilder b(dim);
+    dim.replaceAllUsesWith(getValueOrCreateConstantIndexOp(
+        b, dim.getLoc(), getSize(b, dim.getLoc(), origin)));
+    dim.erase();
+  });
 }

@@ -1,0 +1,1 @@
+nn_add_library(NNAnalysis Extents.cpp LINK NNDialect NNIndex)
