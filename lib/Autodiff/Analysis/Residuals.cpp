@@ -18,6 +18,11 @@
 using namespace mlir;
 using namespace mlir::nn;
 
+/// Guesses at a dynamic extent. A slice is smaller than what it is cut from.
+static constexpr double kTypicalExtent = 64, kTypicalSliceExtent = 32;
+/// The weight of a residual that the forward pass would not otherwise write.
+static constexpr double kExtraWriteWeight = 1.25;
+
 /// Whether `op` only rearranges or repeats the elements of its operands.
 static bool movesData(Operation *op) {
   return isa<BroadcastOp, ExpandLikeOp, ReshapeOp, StopGradientOp, TransposeOp,
@@ -60,10 +65,9 @@ static bool readsRowOfCarry(Operation *op) {
 
 /// An estimate of the bits that saving `value` takes.
 static double getCost(Value value) {
-  // A dynamic extent is guessed, and guessed smaller for a slice than for what
-  // it is cut from.
-  double unknownExtent =
-      value.getDefiningOp<tensor::ExtractSliceOp>() ? 32 : 64;
+  double unknownExtent = value.getDefiningOp<tensor::ExtractSliceOp>()
+                             ? kTypicalSliceExtent
+                             : kTypicalExtent;
   Type element = getElementTypeOrSelf(value);
   double cost = element.isIntOrFloat() ? element.getIntOrFloatBitWidth() : 64;
   if (auto type = dyn_cast<RankedTensorType>(value.getType()))
@@ -162,7 +166,8 @@ SmallVector<Value> nn::chooseResiduals(Block &forward, Block &backward,
       if (isNew) {
         values.push_back(input);
         bool isExtra = prefer == Prefer::Stored && !isStoredAnyway(input);
-        problem.costs.push_back(getCost(input) * (isExtra ? 1.25 : 1));
+        problem.costs.push_back(getCost(input) *
+                                (isExtra ? kExtraWriteWeight : 1));
       }
       visit(entry->second);
     }

@@ -25,6 +25,11 @@ using vector::CombiningKind;
 static constexpr int64_t kChunkSteps = 256;
 /// A sum of unknown length is cut this many times, enough for 2^24 steps.
 static constexpr int kDynamicSplits = 2;
+/// Cycles to add up a vector's lanes, to add one term, and to go round a loop.
+static constexpr double kLaneSumCycles = 8, kTermCycles = 0.5,
+                        kLoopCycles = 0.25;
+/// A window that takes no more cycles is unrolled.
+static constexpr double kMaxUnrolledCycles = 100;
 
 namespace {
 /// One vector of a group: how far along the group it starts, and its lanes.
@@ -95,9 +100,12 @@ double LoopSchedule::cyclesPerPoint(std::optional<unsigned> loop) {
   }
   double filled = static_cast<double>(extent) /
                   static_cast<double>(llvm::divideCeilSigned(extent, count));
-  double perSum = isReduction ? finish.cycles(initials, 1) + 8.0 * terms.size()
-                              : finish.cycles(initials, count) / filled;
-  return (body.cycles(terms, count) + 0.5 * terms.size() + 0.25) / filled +
+  double perSum =
+      isReduction ? finish.cycles(initials, 1) + kLaneSumCycles * terms.size()
+                  : finish.cycles(initials, count) / filled;
+  return (body.cycles(terms, count) + kTermCycles * terms.size() +
+          kLoopCycles) /
+             filled +
          perSum / std::max(nest.typicalPoints(nest.reductionLoops()), 1.0);
 }
 
@@ -224,7 +232,7 @@ Carried LoopSchedule::walk(ArrayRef<unsigned> loops, ArrayRef<Span> spans,
     return walkVectors(spans.front(), std::move(carried), leaf);
   // A small window is not worth a loop.
   bool isWindow = nest.loops[loops.front()].isReduction &&
-                  typicalSteps(loops) * cyclesPerGroup <= 100;
+                  typicalSteps(loops) * cyclesPerGroup <= kMaxUnrolledCycles;
   return emitLoop(
       b, spans.front(), std::move(carried),
       [&](Index counter, Carried sums) {

@@ -25,6 +25,10 @@ using namespace mlir::nn::schedule;
 static constexpr int64_t kMaxStrip = 256;
 /// As many as other sums add one after another.
 static constexpr int64_t kMostPlainUpdates = 256;
+/// To add or to clear one vector.
+static constexpr double kUpdateCycles = 2;
+/// The guess at a dynamic number of updates or rows.
+static constexpr int64_t kTypicalCount = 64;
 
 static void repeat(ImplicitLocOpBuilder &b, Span span,
                    function_ref<void(Index)> body) {
@@ -175,9 +179,10 @@ void cpu::scheduleScatter(Emitter &emitter, const Scatter &scatter) {
 
   Index vectors = floorDiv(inner, lanes);
   double perVector =
-      2.0 *
-      static_cast<double>(count.constant().value_or(64) +
-                          (accumulates ? 0 : extent.constant().value_or(64)));
+      kUpdateCycles *
+      static_cast<double>(
+          count.constant().value_or(kTypicalCount) +
+          (accumulates ? 0 : extent.constant().value_or(kTypicalCount)));
   double strip =
       static_cast<double>(std::min(vectors.upperBound(), kMaxStrip / lanes));
   Tiling tiles({batch, outer, vectors},

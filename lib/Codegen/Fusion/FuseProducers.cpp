@@ -22,9 +22,13 @@ using linalg::GenericOp;
 
 /// Scalar ops in one kernel. Beyond this it spills, and compiles slowly.
 static constexpr int64_t kMaxKernelOps = 400;
+/// What writing a tensor costs, in reads of it.
+static constexpr size_t kReadsPerWrite = 2;
+/// A value that reads more full tensors is never computed twice.
+static constexpr size_t kMaxRecomputedReads = 2;
 
-/// Whether the user would compute each element once, at no cost to its
-/// schedule, if it took over the producer's work.
+/// Returns true if the producer can be fused into this consumer without
+/// recomputation or losing its schedule.
 static bool canAbsorb(OpOperand &use, Block *block) {
   auto user = dyn_cast<GenericOp>(use.getOwner());
   return user && user->getBlock() == block && user.isDpsInput(&use) &&
@@ -103,7 +107,8 @@ void FusionPlan::setPrice(GenericOp op) {
     return producer && read.hasOneUse() && isContraction(producer);
   };
   size_t reads = price.fullSizeReads.size();
-  price.isCheap &= price.ops <= kMaxRecomputedOps && reads <= 2 &&
+  price.isCheap &= price.ops <= kMaxRecomputedOps &&
+                   reads <= kMaxRecomputedReads &&
                    llvm::none_of(price.fullSizeReads, isContractionForThis);
   if (!price.isCheap)
     price.fullSizeReads.clear();
@@ -117,10 +122,11 @@ void FusionPlan::place(GenericOp op) {
   if (auto price = prices.find(op); price != prices.end()) {
     for (Operation *user : op->getUsers())
       kernels.insert_range(kernelsOf[user]);
-    // Storing costs a write, worth two reads, and then a read in each kernel.
+    // Storing costs a write, and then a read in each kernel.
     size_t reads = price->second.fullSizeReads.size();
-    bool paysToRecompute = price->second.isCheap &&
-                           kernels.size() * reads <= reads + 2 + kernels.size();
+    bool paysToRecompute =
+        price->second.isCheap &&
+        kernels.size() * reads <= reads + kReadsPerWrite + kernels.size();
     isInlined = (kernels.size() == 1 || paysToRecompute) &&
                 llvm::all_of(kernels, [&](Operation *kernel) {
                   return kernelSizes[kernel] + size <= kMaxKernelOps;

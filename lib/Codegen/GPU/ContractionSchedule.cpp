@@ -30,6 +30,11 @@ using namespace mlir::nn::schedule;
 /// off.
 static constexpr int64_t kMostTerms = 4096;
 static constexpr int64_t kFewestTerms = 256;
+static constexpr int64_t kMaxTileSide = 256;
+/// Instructions to copy one element into shared memory.
+static constexpr double kCopyInstructions = 16;
+/// With more bytes in one step of both slabs, a slab is half as deep.
+static constexpr int64_t kMaxStepBytes = 768;
 
 namespace {
 /// One side of a block's tile.
@@ -138,7 +143,7 @@ void TiledContraction::chooseTile() {
       for (int64_t width : {1, 2, 4, 8}) {
         int64_t tall = kBlockThreads / threads * height;
         int64_t wide = threads * width;
-        if (height * width > mostSums || std::max(tall, wide) > 256)
+        if (height * width > mostSums || std::max(tall, wide) > kMaxTileSide)
           continue;
         double blocks =
             static_cast<double>(batch.typicalSize()) *
@@ -150,9 +155,9 @@ void TiledContraction::chooseTile() {
             static_cast<double>(reduced.typicalSize()) / kFewestTerms, 1.0);
         // A thread's instructions for one step: products, loads from shared
         // memory, and its part in copying the slab.
-        double perStep =
-            static_cast<double>(height * width + height + width) +
-            16.0 * static_cast<double>(tall + wide) / kBlockThreads;
+        double perStep = static_cast<double>(height * width + height + width) +
+                         kCopyInstructions * static_cast<double>(tall + wide) /
+                             kBlockThreads;
         double time = perStep * std::max(blocks, kWantedBlocks / 2.0 / splits);
         if (time >= best)
           continue;
@@ -163,8 +168,8 @@ void TiledContraction::chooseTile() {
     }
   }
   // The next slab waits in registers too.
-  if ((rows.size + columns.size) * bytes > 768)
-    depth = 8;
+  if ((rows.size + columns.size) * bytes > kMaxStepBytes)
+    depth /= 2;
 }
 
 Copier TiledContraction::copierFor(ThreadBlock &block, const Side &side,

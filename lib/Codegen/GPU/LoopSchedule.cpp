@@ -28,6 +28,12 @@ static constexpr int64_t kMostSteps = 256;
 static constexpr int64_t kFewestSteps = 16;
 /// A sum of unknown length is cut this many times.
 static constexpr int kDynamicSplits = 2;
+// Memory traffic, in units of a dense access.
+/// From this stride on, each thread reads a sector of its own.
+static constexpr int64_t kMostSectors = 8;
+/// Of an operand that stands still, each time that a warp leaves its loop.
+static constexpr double kRestartSectors = 3;
+static constexpr double kGatherInRowSectors = 1.5, kGatherSectors = 4;
 
 namespace {
 class LoopSchedule {
@@ -67,9 +73,9 @@ double LoopSchedule::sectorsPerPoint(unsigned loop) {
   auto cost = [&](std::optional<int64_t> step) {
     // A warp soon leaves a short loop, and then this operand moves too.
     if (step == 0)
-      return 3 / std::max(nest.typicalPoints(loop), 1.0);
+      return kRestartSectors / std::max(nest.typicalPoints(loop), 1.0);
     return static_cast<double>(
-        std::min<int64_t>(std::abs(step.value_or(8)), 8));
+        std::min<int64_t>(std::abs(step.value_or(kMostSectors)), kMostSectors));
   };
   auto costOf = [&](const Stage &stage, ArrayRef<Value> values) {
     double sum = 0;
@@ -85,7 +91,8 @@ double LoopSchedule::sectorsPerPoint(unsigned loop) {
           llvm::all_of(gather.getIndices().drop_back(),
                        [&](Value index) { return variation.step(index) == 0; });
       std::optional<int64_t> step = variation.addressStep(gather);
-      sum += step ? cost(step) : (staysInRow ? 1.5 : 4);
+      sum += step ? cost(step)
+                  : (staysInRow ? kGatherInRowSectors : kGatherSectors);
     }
     return sum;
   };

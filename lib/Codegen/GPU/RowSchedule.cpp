@@ -30,6 +30,8 @@ static constexpr int64_t kMostColumnsAlone = 8;
 static constexpr int64_t kRowsForSharedReads = 8, kRowsForColumnSums = 16;
 static constexpr int64_t kMostRounds = 32;
 static constexpr int64_t kMostStagedBytes = 16384;
+/// The elements of a row that one thread holds, with many rows and with few.
+static constexpr int64_t kMostElements = 16, kFewestElements = 8;
 
 namespace {
 /// A thread's vectors of one row of a tensor. A row's total is one scalar.
@@ -156,11 +158,13 @@ SmallVector<Access> RowSchedule::findReads(bool alongRows) const {
 void RowSchedule::chooseTeams() {
   int64_t vectors = columns.typicalSize();
   // More elements for each thread make fewer shuffles, but fewer blocks.
-  bool isPlenty = rows.typicalSize() >=
-                  kWantedBlocks * kBlockThreads * 16 / (vectors * lanes.count);
+  bool isPlenty =
+      rows.typicalSize() >=
+      kWantedBlocks * kBlockThreads * kMostElements / (vectors * lanes.count);
   if (vectors * lanes.count > kMostColumnsAlone)
     teamSize = threadsFor(std::max(
-        llvm::divideCeilSigned(vectors * lanes.count, isPlenty ? 16 : 8),
+        llvm::divideCeilSigned(vectors * lanes.count,
+                               isPlenty ? kMostElements : kFewestElements),
         std::min<int64_t>(vectors, 8)));
   steps = llvm::divideCeilSigned(vectors, teamSize);
 

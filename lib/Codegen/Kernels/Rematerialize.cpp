@@ -31,6 +31,8 @@ static constexpr double kMinBytes = 256 * 1024;
 /// anyway, so taking this share of the peak from them costs next to no time.
 static constexpr double kShareToSave = 0.2;
 static constexpr int64_t kTypicalExtent = 64;
+/// An input this many times smaller than the result may be kept for it.
+static constexpr double kNegligibleRatio = 16;
 
 static double bytesOf(Value value) {
   auto type = dyn_cast<RankedTensorType>(value.getType());
@@ -118,7 +120,7 @@ bool Rematerializer::canRemake(Value value, size_t position) const {
     return false;
   return llvm::all_of(valuesUsedBy(op), [&](Value input) {
     return isa<BlockArgument>(input) || lastReads.lookup(input) >= position ||
-           bytesOf(input) * 16 <= bytesOf(value);
+           bytesOf(input) * kNegligibleRatio <= bytesOf(value);
   });
 }
 

@@ -95,8 +95,19 @@ std::optional<int64_t> Variation::addressStep(tensor::ExtractOp extract) {
   return sum;
 }
 
+// Cycles for one vector.
+static constexpr double kArithmeticCycles = 0.5, kIndexArithmeticCycles = 1;
+/// For a value that is a linear function of the lane.
+static constexpr double kLinearCycles = 0.25;
+static constexpr double kDivisionCycles = 4, kFunctionCycles = 10;
+// Cycles for each lane, where lanes run one by one.
+static constexpr double kGatherCycles = 1.25, kIntegerDivisionCycles = 3;
+/// What a store costs, in loads.
+static constexpr double kStoreWeight = 1.5;
+
 static double accessCycles(std::optional<int64_t> step, int64_t lanes) {
-  return step == 0 || step == 1 ? 1 : 1.25 * static_cast<double>(lanes);
+  return step == 0 || step == 1 ? 1
+                                : kGatherCycles * static_cast<double>(lanes);
 }
 
 double Variation::cyclesFor(Value value, int64_t lanes) {
@@ -109,18 +120,18 @@ double Variation::cyclesFor(Value value, int64_t lanes) {
   if (auto extract = dyn_cast<tensor::ExtractOp>(op))
     return accessCycles(addressStep(extract), lanes);
   if (step(value))
-    return 0.25;
+    return kLinearCycles;
   if (!op->hasTrait<OpTrait::Vectorizable>())
     return std::numeric_limits<double>::infinity();
   if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
           arith::FloorDivSIOp, arith::CeilDivSIOp>(op))
-    return 3 * static_cast<double>(lanes);
+    return kIntegerDivisionCycles * static_cast<double>(lanes);
   if (isa<arith::DivFOp, math::SqrtOp>(op))
-    return 4;
+    return kDivisionCycles;
   if (isa<math::MathDialect>(op->getDialect()) &&
       !isa<math::AbsFOp, math::FloorOp, math::FmaOp>(op))
-    return 10;
-  return value.getType().isIndex() ? 1 : 0.5;
+    return kFunctionCycles;
+  return value.getType().isIndex() ? kIndexArithmeticCycles : kArithmeticCycles;
 }
 
 void Variation::markSupplied(const Accumulator &accumulator) {
@@ -152,7 +163,8 @@ Variation::gathers(ArrayRef<Value> values) const {
 double Variation::cycles(ArrayRef<Value> values, int64_t lanes) {
   double total = 0;
   for (const Binding &write : stage.writes)
-    total += 1.5 * accessCycles(stride(write.access).constant(), lanes);
+    total +=
+        kStoreWeight * accessCycles(stride(write.access).constant(), lanes);
   for (Value value : neededFor(values))
     total += cyclesFor(value, lanes);
   return total;

@@ -25,6 +25,33 @@ static constexpr int64_t kScatteredBytes = 512;
 static constexpr int64_t kCacheWayBytes = 4096;
 static constexpr int64_t kRowsPerCacheSet = 6;
 
+// The rest were fitted to timings. These are in cycles.
+/// A loop's own counter and branch.
+static constexpr double kLoopCycles = 0.25;
+/// Loads compete for cache bandwidth even when they have ports to spare, and a
+/// column, which comes from further out, costs more than a row.
+static constexpr double kRowLoadCycles = 0.02, kColumnLoadCycles = 0.1;
+/// What a row costs in addition when it is loaded as a vector.
+static constexpr double kRowVectorCycles = 0.2;
+static constexpr double kTileSetupCycles = 25, kDotTileSetupCycles = 40;
+/// Adding up the lanes of one dot product.
+static constexpr double kLaneSumCycles = 1.5;
+/// Packing one element, where it is read with its neighbours and where not.
+static constexpr double kDensePackCycles = 0.4, kStridedPackCycles = 1;
+
+// These multiply a step's cycles.
+static constexpr double kSetConflictPenalty = 1.2;
+static constexpr double kCacheOverflowPenalty = 2;
+static constexpr double kDynamicStridePenalty = 1.1;
+
+/// A dynamic extent is most often a small power of two, and may not even fill
+/// one tile. So each pair of tiles along it counts as this many.
+static constexpr double kTilesPerDynamicPair = 2.5;
+/// The share of its packing that an operand pays if a dynamic loop reuses it.
+static constexpr double kAmortizedShare = 0.1;
+/// How often a scattered operand must be read to repay packing it.
+static constexpr double kReuseToPack = 8;
+
 namespace {
 class Planner {
 public:
@@ -85,9 +112,7 @@ double Planner::countTiles(const ContractionPlan &plan) const {
         nest.typicalPoints(side.loop) / static_cast<double>(side.size);
     if (nest.loops[side.loop].extent.constant())
       return std::ceil(exact);
-    // A dynamic extent is most often a small power of two, and may not even
-    // fill one tile.
-    return 2.5 * std::ceil(exact / 2);
+    return kTilesPerDynamicPair * std::ceil(exact / 2);
   };
   return nest.typicalPoints(nest.parallelLoops()) /
          nest.typicalPoints({plan.rows.loop, plan.columns.loop}) *
@@ -101,7 +126,8 @@ double Planner::packingCycles(const Access &operand, unsigned loop) const {
     return !nest.loops[other].extent.constant() && !operand.moves(other);
   });
   return nest.typicalPoints(loopsMoving(operand)) *
-         (operand.distance(loop) == 1 ? 0.4 : 1) * (isAmortized ? 0.1 : 1);
+         (operand.distance(loop) == 1 ? kDensePackCycles : kStridedPackCycles) *
+         (isAmortized ? kAmortizedShare : 1);
 }
 
 /// How many terms of the sum lie side by side in the rows' operand.
@@ -129,11 +155,10 @@ void Planner::consider(const ContractionPlan &plan) {
 }
 
 static double cyclesPerStep(double height, double width) {
-  // Loads compete for cache bandwidth even when they have ports to spare, and a
-  // column, which comes from further out, costs more than a row.
   return std::max({height * width / kFmasPerCycle,
-                   (height + width) / kLoadsPerCycle, kFmaLatency + 0.25}) +
-         0.02 * height + 0.1 * width;
+                   (height + width) / kLoadsPerCycle,
+                   kFmaLatency + kLoopCycles}) +
+         kRowLoadCycles * height + kColumnLoadCycles * width;
 }
 
 void Planner::tryDotProducts(ContractionPlan plan, double finishCycles) {
@@ -144,10 +169,13 @@ void Planner::tryDotProducts(ContractionPlan plan, double finishCycles) {
   int64_t loads = run / lanes + (run % lanes ? 2 : 0);
   auto vectors = static_cast<double>(loads);
   plan.usesDotProducts = true;
-  plan.cyclesPerTile = steps / static_cast<double>(run) * vectors *
-                           (cyclesPerStep(height, width) + 0.2 * height) *
-                           (rows.strides[plan.rows.loop].constant() ? 1 : 1.1) +
-                       40 + height * (1.5 * width + 1 + finishCycles);
+  plan.cyclesPerTile =
+      steps / static_cast<double>(run) * vectors *
+          (cyclesPerStep(height, width) + kRowVectorCycles * height) *
+          (rows.strides[plan.rows.loop].constant() ? 1
+                                                   : kDynamicStridePenalty) +
+      kDotTileSetupCycles +
+      height * (kLaneSumCycles * width + 1 + finishCycles);
   plan.cycles = countTiles(plan) * plan.cyclesPerTile +
                 nest.typicalPoints(loopsMoving(columns));
   consider(plan);
@@ -170,24 +198,24 @@ void Planner::tryTile(ContractionPlan plan, double finishCycles) {
   plan.columns.isPacked =
       !isContiguous || !isStatic ||
       ((isScattered(columns) || plan.columns.size < lanes) &&
-       columnReuse >= 8 && !hasWindows(nest, columns));
-  plan.rows.isPacked = isScattered(rows) && rowReuse >= 8 &&
+       columnReuse >= kReuseToPack && !hasWindows(nest, columns));
+  plan.rows.isPacked = isScattered(rows) && rowReuse >= kReuseToPack &&
                        !hasWindows(nest, rows) &&
                        nest.loops[plan.rows.loop].extent.constant();
 
   double perStep = cyclesPerStep(height, vectors);
   if (!plan.rows.isPacked && rowsInOneSet(plan.rows) > kRowsPerCacheSet)
-    perStep *= 1.2;
+    perStep *= kSetConflictPenalty;
   if ((!plan.rows.isPacked && overflowsCache(rows)) ||
       (!plan.columns.isPacked && overflowsCache(columns)))
-    perStep *= 2;
+    perStep *= kCacheOverflowPenalty;
   // Rows a dynamic distance apart take registers, and are seldom neighbours.
   if (!rows.strides[plan.rows.loop].constant() && !plan.rows.isPacked)
-    perStep *= 1.1;
+    perStep *= kDynamicStridePenalty;
   if (plan.columns.size < lanes && !plan.columns.isPacked)
     perStep += 1;
-  plan.cyclesPerTile =
-      steps * perStep + 25 + height * vectors * (1 + finishCycles);
+  plan.cyclesPerTile = steps * perStep + kTileSetupCycles +
+                       height * vectors * (1 + finishCycles);
   plan.cycles = tiles * terms / steps * plan.cyclesPerTile;
   if (plan.columns.isPacked)
     plan.cycles += packingCycles(columns, plan.columns.loop);

@@ -16,6 +16,8 @@ using namespace mlir::nn::schedule;
 /// trip to the last cache and back.
 static constexpr double kTransformCycles = 4;
 static constexpr double kSpillCycles = 10;
+/// For one vector of products of the transformed operands.
+static constexpr double kProductCycles = 0.6;
 /// With fewer tiles, a block does not repay reading the filter.
 static constexpr int64_t kMinBlockTiles = 12;
 static constexpr int64_t kMaxFusedTiles = 48, kMaxBlockTiles = 128;
@@ -150,7 +152,7 @@ static void arrange(WinogradPlan &plan, const Target &target) {
   auto tiles = static_cast<double>(plan.tiles);
   auto filter = static_cast<double>(depth * features);
   double spill = plan.isFused ? 0 : kSpillCycles;
-  plan.cycles = vectors * (0.6 * tiles * filter +
+  plan.cycles = vectors * (kProductCycles * tiles * filter +
                            tiles * static_cast<double>(depth + features) *
                                (kTransformCycles + spill) +
                            filter * (2 * kTransformCycles + kSpillCycles)) +
