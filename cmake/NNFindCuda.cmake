@@ -45,6 +45,8 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/nn/Config.h CONTENT [[
 #ifndef NN_CONFIG_H
 #define NN_CONFIG_H
 
+#define NN_VERSION "@PROJECT_VERSION@"
+
 /// Whether this build has the CUDA runtime and the simulated device.
 #cmakedefine01 NN_HAS_CUDA
 /// Whether it can also call cuDNN and cuBLAS.

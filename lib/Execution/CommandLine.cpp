@@ -5,9 +5,11 @@
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Pass/PassManager.h"
+#include "nn/Config.h"
 #include "nn/Execution/Compile/CrashRecovery.h"
 #include "nn/Execution/Files.h"
 #include "nn/Pipelines/Registration.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/Support/CommandLine.h"
 
 #include <cstdlib>
@@ -15,7 +17,14 @@
 using namespace mlir;
 namespace cl = llvm::cl;
 
+void nn::addVersionToCommandLine() {
+  cl::SetVersionPrinter([](raw_ostream &os) {
+    os << "nn-mlir " NN_VERSION ", on MLIR " LLVM_VERSION_STRING "\n";
+  });
+}
+
 void nn::prepareCommandLine() {
+  addVersionToCommandLine();
   // libLLVM registers thousands of flags, and one of them has a name of ours.
   if (cl::Option *option = cl::getRegisteredOptions().lookup("threads"))
     option->removeArgument();

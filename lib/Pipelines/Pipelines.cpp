@@ -15,8 +15,8 @@
 #include "nn/Conversion/NNToCudaLibraries/Passes.h"
 #include "nn/Conversion/Passes.h"
 #include "nn/Dialect/NN/Checks/Passes.h"
-#include "nn/Dialect/NN/Transforms/Branches.h"
 #include "nn/Dialect/NN/Transforms/Passes.h"
+#include "nn/Dialect/NN/Transforms/SafePasses.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
@@ -77,11 +77,7 @@ static void addLinalgStage(OpPassManager &pm,
                            ConvertNNToLinalgPassOptions options) {
   pm.addPass(createWidenSumsPass());
   pm.addPass(createConvertNNToLinalgPass(options));
-  pm.addPass(createCanonicalizerPass(
-      GreedyRewriteConfig()
-          .setUseTopDownTraversal()
-          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Normal),
-      getUnsafeBranchPatterns()));
+  pm.addPass(createSafeCanonicalizerPass());
   pm.addPass(createCSEPass());
   pm.addPass(createPrepareEntriesPass());
   pm.addPass(createLowerAffinePass());

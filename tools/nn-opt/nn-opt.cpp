@@ -5,6 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "nn/Dialect/NN/Transforms/SafePasses.h"
+#include "nn/Execution/CommandLine.h"
 #include "nn/Execution/Compile/CrashRecovery.h"
 #include "nn/Execution/Compile/Program.h"
 #include "nn/Execution/Errors.h"
@@ -42,6 +44,7 @@ static Error run(StringRef inputPath, const std::string &outputPath,
   // The driver sets up its passes as soon as it has read the program.
   config.setPassPipelineSetupFn([original = config](PassManager &pm) {
     nn::stopCrashRecovery();
+    pm.addInstrumentation(nn::createUpstreamBugGuard());
     return original.setupPassPipeline(pm);
   });
 
@@ -68,6 +71,7 @@ int main(int argc, char **argv) {
   DialectRegistry registry;
   nn::registerDialects(registry);
   nn::registerPasses();
+  nn::addVersionToCommandLine();
   auto [inputPath, outputPath] =
       registerAndParseCLIOptions(argc, argv, "nn-mlir pass driver\n", registry);
   return asMainReturnCode(nn::runOnCompilerStack(

@@ -9,6 +9,9 @@
 
 namespace mlir::nn {
 
+/// Has `--version` also give the project's version.
+void addVersionToCommandLine();
+
 /// Hides LLVM's flags and adds MLIR's. A tool declares its own afterwards.
 void prepareCommandLine();
 

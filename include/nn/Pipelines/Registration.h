@@ -9,11 +9,12 @@ class DialectRegistry;
 
 namespace mlir::nn {
 
-/// Adds every dialect that a program or a stage of its lowering may hold, with
-/// the external models that the passes rely on.
+/// Adds the project's dialects and all of upstream's, with their external
+/// models.
 void registerDialects(DialectRegistry &registry);
 
-/// Makes the project's passes and pipelines available by name.
+/// Makes the project's passes and all of upstream's available by name. Call it
+/// before anything else that registers upstream's.
 void registerPasses();
 
 } // namespace mlir::nn

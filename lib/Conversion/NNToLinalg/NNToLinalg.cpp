@@ -74,8 +74,10 @@ struct ConvertNNToLinalgPass
     populateReductionLowerings(patterns);
     populateShiftLowerings(patterns, alignShifts);
     populateTensorLowerings(patterns);
-    auto config = GreedyRewriteConfig().setRegionSimplificationLevel(
-        GreedySimplifyRegionLevel::Disabled);
+    auto config =
+        GreedyRewriteConfig()
+            .setUseTopDownTraversal()
+            .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled);
     if (failed(rewriteGreedily(root, std::move(patterns), config)))
       return root->emitError("the lowering to linalg did not converge");
 

@@ -103,7 +103,7 @@ static void avoidDynamicMarkers(RewritePatternSet &patterns) {
   (patterns.add(avoidDynamicMarker<OpTys>, /*benefit=*/102), ...);
 }
 
-void nn::populateSliceDisambiguation(RewritePatternSet &patterns) {
+static void populateSliceDisambiguation(RewritePatternSet &patterns) {
   avoidDynamicMarkers<tensor::EmptyOp, tensor::ExpandShapeOp,
                       tensor::ExtractSliceOp, tensor::GenerateOp,
                       tensor::InsertSliceOp, tensor::PadOp>(patterns);
@@ -111,6 +111,15 @@ void nn::populateSliceDisambiguation(RewritePatternSet &patterns) {
   patterns.add(insertNothing, /*benefit=*/101);
   patterns.add(extractAllAxes, /*benefit=*/100);
   patterns.add(insertAllAxes, /*benefit=*/100);
+}
+
+void nn::populateCanonicalizationPatterns(RewritePatternSet &patterns) {
+  MLIRContext *context = patterns.getContext();
+  for (Dialect *dialect : context->getLoadedDialects())
+    dialect->getCanonicalizationPatterns(patterns);
+  for (RegisteredOperationName op : context->getRegisteredOperations())
+    op.getCanonicalizationPatterns(patterns, context);
+  populateSliceDisambiguation(patterns);
 }
 
 namespace {
@@ -152,8 +161,7 @@ LogicalResult nn::rewriteGreedily(Operation *root,
                                   const FrozenRewritePatternSet &patterns,
                                   GreedyRewriteConfig config) {
   DynamicConstantRepair repair;
-  return applyPatternsGreedily(
-      root, patterns, config.setUseTopDownTraversal().setListener(&repair));
+  return applyPatternsGreedily(root, patterns, config.setListener(&repair));
 }
 
 static bool isHazard(Operation *op) {

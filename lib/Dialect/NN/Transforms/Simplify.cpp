@@ -62,9 +62,12 @@ static void releaseInvariantBarriers(scf::ForOp loop) {
           llvm::filter_to_vector(ValueRange(barrier.getAfter()), isInvariant));
 }
 
-void nn::hoistInvariants(scf::ForOp loop) {
-  releaseInvariantBarriers(loop);
-  std::optional<APInt> tripCount = loop.getStaticTripCount();
+void nn::hoistInvariants(LoopLikeOpInterface loop) {
+  auto counted = dyn_cast<scf::ForOp>(*loop);
+  if (counted)
+    releaseInvariantBarriers(counted);
+  std::optional<APInt> tripCount =
+      counted ? counted.getStaticTripCount() : std::nullopt;
   bool runs = tripCount && !tripCount->isZero();
   bool mayCheck = !isMemoryEffectFree(loop);
   auto shouldMove = [&](Operation *op, Region *) {
@@ -84,6 +87,8 @@ void nn::hoistInvariants(scf::ForOp loop) {
         hoisted.push_back(op);
       });
 
+  if (!counted)
+    return;
   // Inside, a repetition fuses into its users. Outside, it and its cotangent
   // would be stored at full size.
   for (Operation *op : llvm::reverse(hoisted))
@@ -92,7 +97,7 @@ void nn::hoistInvariants(scf::ForOp loop) {
         llvm::all_of(op->getUsers(), [&](Operation *user) {
           return loop->isProperAncestor(user);
         }))
-      op->moveBefore(&loop.getBody()->front());
+      op->moveBefore(&counted.getBody()->front());
 }
 
 /// A carry keeps its shape, so asking for an extent need not keep it alive.
@@ -113,13 +118,9 @@ static LogicalResult resolveCarriedExtent(tensor::DimOp op,
 
 Simplifier::Simplifier(MLIRContext *context) {
   RewritePatternSet set(context);
-  for (Dialect *dialect : context->getLoadedDialects())
-    dialect->getCanonicalizationPatterns(set);
-  for (RegisteredOperationName op : context->getRegisteredOperations())
-    op.getCanonicalizationPatterns(set, context);
+  populateCanonicalizationPatterns(set);
   memref::populateResolveRankedShapedTypeResultDimsPatterns(set);
   set.add(resolveCarriedExtent);
-  populateSliceDisambiguation(set);
   populateBranchPatterns(set);
   patterns = FrozenRewritePatternSet(std::move(set), getUnsafeBranchPatterns());
 }

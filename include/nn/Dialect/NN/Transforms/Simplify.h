@@ -11,7 +11,7 @@ namespace mlir::nn {
 /// Moves out of `loop` what is the same on every iteration. Unlike upstream's
 /// pass, this never lets a read escape its run-time check, or a loop that does
 /// not run.
-void hoistInvariants(scf::ForOp loop);
+void hoistInvariants(LoopLikeOpInterface loop);
 
 /// What `--nn-simplify` does, for passes that need it between their own steps.
 class Simplifier {
