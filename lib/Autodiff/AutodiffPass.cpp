@@ -4,11 +4,14 @@
 
 #include "CallChains.h"
 #include "Differentiator.h"
+#include "nn/Conversion/Input.h"
 #include "nn/Dialect/NN/Checks/CheckLimits.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -20,24 +23,41 @@ namespace mlir::nn {
 using namespace mlir;
 using namespace mlir::nn;
 
+/// Converts `functions`, and all that they call.
+static void convertInput(SetVector<Operation *> functions) {
+  InputConverter converter(functions.front()->getContext());
+  SymbolTableCollection symbols;
+  for (size_t next = 0; next < functions.size(); ++next) {
+    converter.convert(functions[next]);
+    functions[next]->walk([&](func::CallOp call) {
+      functions.insert(
+          symbols.lookupNearestSymbolFrom(call, call.getCalleeAttr()));
+    });
+  }
+}
+
 namespace {
 
 struct Autodiff : nn::impl::AutodiffPassBase<Autodiff> {
   void runOnOperation() override {
     if (failed(checkLimits(getOperation())))
       return signalPassFailure();
-    bool derives = false;
+    SetVector<Operation *> deriving;
     WalkResult outcome = getOperation().walk([&](Operation *op) -> WalkResult {
-      derives |= isa<GradOp, JvpOp, VjpOp>(op);
-      if (isa<GradOp, JvpOp, VjpOp>(op) && !op->getParentOfType<func::FuncOp>())
+      if (!isa<GradOp, JvpOp, VjpOp>(op))
+        return WalkResult::advance();
+      auto function = op->getParentOfType<func::FuncOp>();
+      if (!function)
         return op->emitOpError("must be inside a 'func.func' to be derived");
+      deriving.insert(function);
       return WalkResult::advance();
     });
     if (outcome.wasInterrupted())
       return signalPassFailure();
-    if (!derives)
+    if (deriving.empty())
       return;
 
+    convertInput(std::move(deriving));
     shortenCallChains(getOperation());
     SmallVector<func::FuncOp> functions;
     getOperation().walk(

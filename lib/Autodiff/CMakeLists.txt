@@ -29,6 +29,7 @@ nn_add_library(NNAutodiff
   NNDerivativeRuleInterfaces
   NNDialect
   NNExpr
+  NNInputConversion
   NNTransforms
 )
 target_include_directories(NNAutodiff PRIVATE .)

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "nn/Autodiff/Passes.h"
+#include "nn/Conversion/Passes.h"
 #include "nn/Dialect/NN/Checks/Passes.h"
 #include "nn/Execution/Compile/Program.h"
 #include "nn/Execution/Errors.h"
@@ -115,6 +116,7 @@ NnError *nnProgramReturnResiduals(const NnProgram *program, const char *name,
   return changeFunction(*program, name, *derived, [&](PassManager &passes) {
     // An op that only a derivative needs must leave its checks behind.
     passes.addPass(createCheckLimitsPass());
+    passes.addPass(createConvertInputPass());
     passes.addPass(createCheckProgramPass());
     passes.addPass(createInsertChecksPass());
     passes.addPass(

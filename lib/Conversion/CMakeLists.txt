@@ -1,2 +1,3 @@
+add_subdirectory(Input)
 add_subdirectory(NNToLinalg)
 add_subdirectory(NNToCudaLibraries)

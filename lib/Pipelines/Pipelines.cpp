@@ -34,9 +34,10 @@ using namespace mlir::nn;
 static void addDerivativeStage(OpPassManager &pm, bool checkNan) {
   pm.addPass(createSymbolDCEPass());
   pm.addPass(createCheckLimitsPass());
-  pm.addPass(createCheckProgramPass());
   if (checkNan)
     pm.addPass(createNameLocationsPass());
+  pm.addPass(createConvertInputPass());
+  pm.addPass(createCheckProgramPass());
   pm.addPass(createInsertChecksPass());
   pm.addPass(createAutodiffPass());
   // Before inlining, since a backward region may call the function it is in.

@@ -8,6 +8,7 @@ add_library(NNRuntime STATIC
   Context.cpp
   Installed.cpp
   MemoryClaim.cpp
+  Printing.cpp
   Processors.cpp
   SystemFiles.cpp
   ThreadPool.cpp

@@ -18,6 +18,14 @@ using llvm::Expected;
 
 Expected<Outputs> Outputs::open(const RunnerOptions &options,
                                 const Signature &function) {
+  std::string returned = llvm::join(
+      llvm::map_range(function.results, std::mem_fn(&Parameter::type)), ", ");
+  if (returned.empty())
+    returned = "void";
+  if (!options.resultType.empty() && options.resultType != returned)
+    return makeError("--entry-point-result={0}, but @{1} returns {2}",
+                     options.resultType, function.name, returned);
+
   // Where nothing has a name, no name can have been misspelt.
   bool hasNoNames = llvm::all_of(function.results, [](const Parameter &result) {
     return result.name.empty();
@@ -78,6 +86,16 @@ Error Outputs::write(ArrayRef<HostTensor> results,
   return writeFiles(files);
 }
 
+static void printBareResult(const HostTensor &scalar, StringRef type) {
+  const void *data = scalar.getData();
+  if (type == "f32")
+    llvm::outs() << *static_cast<const float *>(data) << '\n';
+  else
+    llvm::outs() << (type == "i32" ? *static_cast<const int32_t *>(data)
+                                   : *static_cast<const int64_t *>(data))
+                 << '\n';
+}
+
 Error Outputs::writeOrPrint(ArrayRef<HostTensor> results,
                             ArrayRef<FileToWrite> others) const {
   if (!options->outputs.empty())
@@ -85,8 +103,11 @@ Error Outputs::writeOrPrint(ArrayRef<HostTensor> results,
   for (auto [tensor, result] : llvm::zip_equal(results, function->results)) {
     if (!tensor)
       continue;
-    llvm::outs() << getLabel(result) << ": ";
-    printTensor(llvm::outs(), tensor, options->printDigits);
+    if (options->resultType.empty())
+      printTensor(llvm::outs() << getLabel(result) << ": ", tensor,
+                  options->printDigits);
+    else
+      printBareResult(tensor, options->resultType);
   }
   return writeFiles(others);
 }

@@ -21,6 +21,8 @@ struct RunnerOptions {
   std::vector<std::string> entries;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  /// Empty, or as mlir-runner's `--entry-point-result`.
+  std::string resultType;
   uint64_t seed = 0;
   /// 0 means one for each processor.
   int threads = 0;

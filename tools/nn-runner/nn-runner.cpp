@@ -25,13 +25,14 @@ namespace {
 /// Members, not globals, so that `prepareCommandLine` can run first.
 struct Flags {
   /// Returns the first thing wrong with the flags, or an empty string.
-  std::string findMistake() const;
+  std::string findError() const;
   nn::RunnerOptions getOptions() const;
   bool profiles() const { return profile || !trace.empty(); }
 
   cl::OptionCategory running{"Running"}, measuring{"Benchmarking"},
       checking{"Checking gradients"}, training{"Training"},
-      debugging{"Debugging"}, inspecting{"Inspecting the compiler"};
+      debugging{"Debugging"}, inspecting{"Inspecting the compiler"},
+      upstream{"As in mlir-runner"};
 
   cl::opt<std::string> program{cl::Positional, cl::Required,
                                cl::desc("<program.mlir>"), cl::cat(running)};
@@ -153,6 +154,20 @@ struct Flags {
   cl::opt<bool> perfMap{"perf-map",
                         cl::desc("Name compiled functions for perf"),
                         cl::cat(inspecting)};
+
+  cl::alias entryAlias{"e", cl::desc("The same as --entry"),
+                       cl::aliasopt(entries), cl::NotHidden, cl::cat(upstream)};
+  cl::opt<std::string> resultType{
+      "entry-point-result", cl::value_desc("void|f32|i32|i64"),
+      cl::desc("Require a result of this type, and print only its value"),
+      cl::cat(upstream)};
+  cl::list<std::string> libraries{
+      "shared-libs", cl::CommaSeparated,
+      cl::desc("Has no effect: the functions that print are built in"),
+      cl::cat(upstream)};
+  cl::opt<unsigned> level{"O", cl::Prefix,
+                          cl::desc("Has no effect: code is always optimized"),
+                          cl::cat(upstream)};
 };
 } // namespace
 
@@ -168,12 +183,18 @@ static bool isHiddenFlagGiven() {
   });
 }
 
-std::string Flags::findMistake() const {
-  auto spell = [](const cl::Option *flag) { return "--" + flag->ArgStr.str(); };
+std::string Flags::findError() const {
+  auto nameOf = [](const cl::Option *flag) {
+    return "--" + flag->ArgStr.str();
+  };
   using Pair = std::pair<const cl::Option *, const cl::Option *>;
   if (llvm::Error error = target.parse().takeError())
     return toString(std::move(error));
 
+  if (isGiven(resultType) &&
+      !llvm::is_contained<StringRef>({"void", "f32", "i32", "i64"}, resultType))
+    return "--entry-point-result=" + resultType +
+           " is not void, f32, i32 or i64";
   if (isGiven(guardPages) && target.name == "cuda")
     return "--guard-pages needs --target=cpu or --target=cuda-sim";
   if (winograd && target.name != "cpu")
@@ -187,10 +208,10 @@ std::string Flags::findMistake() const {
   if (isGiven(trace) && !profile)
     profiler = &trace;
   if (profiles() && target.name != "cpu")
-    return spell(profiler) + " needs --target=cpu; for a GPU, use " +
+    return nameOf(profiler) + " needs --target=cpu; for a GPU, use " +
            (target.name == "cuda" ? "Nsight Systems" : "--counters=exact");
   if (profiles() && isGiven(steps) && steps == 0)
-    return spell(profiler) + " has nothing to time with --steps=0";
+    return nameOf(profiler) + " has nothing to time with --steps=0";
 
   const cl::Option *measurement = &benchmark;
   if (isGiven(counters))
@@ -208,7 +229,7 @@ std::string Flags::findMistake() const {
                                    {&saveEvery, &save},
                                    {&progressEvery, &steps}})
     if (isGiven(*flag) && !isGiven(*needed))
-      return spell(flag) + " needs " + spell(needed);
+      return nameOf(flag) + " needs " + nameOf(needed);
   for (auto [flag, other] :
        std::initializer_list<Pair>{{&steps, measurement},
                                    {&steps, &checkOrder},
@@ -217,18 +238,18 @@ std::string Flags::findMistake() const {
                                    {&counters, &benchmark},
                                    {std::addressof(outputs), &checkOrder}})
     if (isGiven(*flag) && isGiven(*other))
-      return spell(flag) + " cannot be used with " + spell(other);
+      return nameOf(flag) + " cannot be used with " + nameOf(other);
   for (const auto *flag :
        {&init, &eval, &load, &save, &trace, &dumpLlvm, &dumpAsm})
     if (isGiven(*flag) && flag->empty())
-      return spell(flag) + " needs a value";
+      return nameOf(flag) + " needs a value";
 
   for (auto [flag, limit] : {std::pair{&threads, unsigned{NN_MAX_THREADS}},
                              {&printDigits, 17},
                              {&benchmark, 100'000'000},
                              {&checkOrder, nn::GradientCheckOptions::maxOrder}})
     if (isGiven(*flag) && (*flag < 1 || *flag > limit))
-      return spell(flag) + " must be from 1 to " + std::to_string(limit);
+      return nameOf(flag) + " must be from 1 to " + std::to_string(limit);
   if (isGiven(saveEvery) && saveEvery == 0)
     return "--save-every must be at least 1";
   if (isGiven(saveEvery) && save == "-")
@@ -237,7 +258,7 @@ std::string Flags::findMistake() const {
     return "--check-step must be a positive number";
   for (const auto *flag : {&checkAtol, &checkRtol})
     if (!std::isfinite(*flag) || *flag < 0)
-      return spell(flag) + " must be a number that is not negative";
+      return nameOf(flag) + " must be a number that is not negative";
   if (isGiven(steps) && steps == 0 && !isGiven(eval) &&
       (!isGiven(save) || isGiven(outputs)))
     return "--steps=0 has no results without --eval";
@@ -255,6 +276,7 @@ nn::RunnerOptions Flags::getOptions() const {
   options.entries.assign(entries.begin(), entries.end());
   options.inputs.assign(inputs.begin(), inputs.end());
   options.outputs.assign(outputs.begin(), outputs.end());
+  options.resultType = resultType;
   options.seed = seed;
   options.threads = static_cast<int>(threads);
   options.printDigits = printDigits;
@@ -297,8 +319,8 @@ int main(int argc, char **argv) {
   cl::ParseCommandLineOptions(argc, argv, "Compiles a program and runs it\n",
                               /*Errs=*/nullptr, /*VFS=*/nullptr,
                               "NN_RUNNER_FLAGS");
-  if (std::string mistake = flags.findMistake(); !mistake.empty()) {
-    llvm::WithColor::error() << mistake << '\n';
+  if (std::string error = flags.findError(); !error.empty()) {
+    llvm::WithColor::error() << error << '\n';
     return EXIT_FAILURE;
   }
 

@@ -53,7 +53,8 @@ def AutodiffPass : Pass<"nn-autodiff", "::mlir::ModuleOp"> {
     %dx = math.cos %x : tensor<f32>
     ```
   }];
-  let dependentDialects = derivedDialects;
+  let dependentDialects = !listconcat(derivedDialects, [
+    "::mlir::cf::ControlFlowDialect", "::mlir::linalg::LinalgDialect"]);
 }
 
 def AddGradPass : Pass<"nn-add-grad", "::mlir::ModuleOp"> {

@@ -1,8 +1,9 @@
-//===- Passes.h - Conversions out of the nn dialect -------------*- C++ -*-===//
+//===- Passes.h - Conversions into and out of nn ----------------*- C++ -*-===//
 
 #ifndef NN_CONVERSION_PASSES_H
 #define NN_CONVERSION_PASSES_H
 
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 
 namespace mlir::nn {

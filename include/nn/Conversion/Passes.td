@@ -1,9 +1,35 @@
-//===- Passes.td - Conversions out of the nn dialect -------*- tablegen -*-===//
+//===- Passes.td - Conversions into and out of nn ----------*- tablegen -*-===//
 
 #ifndef NN_CONVERSION_PASSES_TD
 #define NN_CONVERSION_PASSES_TD
 
 include "mlir/Pass/PassBase.td"
+
+def ConvertInputPass : Pass<"nn-convert-input", "::mlir::ModuleOp"> {
+  let summary = "Internal: rewrite what other tools emit in the ops that the compiler knows";
+  let description = [{
+    It runs first in each pipeline, and `--nn-autodiff` does the same to the
+    functions that it derives.
+
+    | From | To |
+    |---|---|
+    | `scf.forall`, `scf.parallel`, `affine.for`, `affine.if` | `scf.for` and `scf.if` |
+    | The `index` dialect | `arith` |
+    | `linalg.pack` and `unpack` | A pad or a slice, a reshape and a transpose |
+    | `tensor.gather` and `scatter` | `linalg.generic` |
+    | An input whose map has `mod`, `floordiv` or `ceildiv` | A gather before the op |
+    | An output with such a map | Loops over single elements |
+    | `bufferization.alloc_tensor` | `tensor.empty`, or the tensor that it copies |
+    | `dense_resource` constants | `dense` ones |
+    | `vector.print`, `@printMemrefF32` and their like | Loops around `nn.print` |
+    | Transform scripts | Nothing: `--transform-interpreter` applies them beforehand |
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::nn::NNDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
 
 def ConvertNNToLinalgPass : Pass<"convert-nn-to-linalg"> {
   let summary = "Lower layers and elementwise tensor ops to linalg.generic";

@@ -89,6 +89,12 @@ void nnRtFail(NnContext *context, const char *location, const char *message,
 
 NnStatus nnRtStatus(NnContext *context);
 
+/// These write to standard output, as `nn.print` describes.
+void nnRtPrintText(NnContext *context, const char *text);
+void nnRtPrintSigned(NnContext *context, int64_t value);
+void nnRtPrintUnsigned(NnContext *context, uint64_t value);
+void nnRtPrintFloat(NnContext *context, double value);
+
 #ifdef __cplusplus
 }
 #endif

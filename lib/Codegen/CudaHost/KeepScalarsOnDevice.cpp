@@ -71,6 +71,8 @@ private:
   void move(tensor::FromElementsOp op);
   void move(tensor::InsertOp op);
   void move(AssertOp op);
+  /// A call that waits is never replayed as a graph, which would print nothing.
+  void move(PrintOp) { kernel::AwaitChecksOp::create(b); }
 
   ImplicitLocOpBuilder b;
   DenseSet<Value> scalars;
@@ -337,7 +339,8 @@ void Mover::visit(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case<scf::ForOp, scf::IfOp, scf::YieldOp, GenericOp, linalg::FillOp,
             tensor::ExtractOp, tensor::ExtractSliceOp, tensor::FromElementsOp,
-            tensor::InsertOp, AssertOp>([&](auto known) { move(known); })
+            tensor::InsertOp, AssertOp, PrintOp>(
+          [&](auto known) { move(known); })
       .Default([&](Operation *other) {
         if (anyOnDevice(other->getResults()))
           moveArithmetic(other);

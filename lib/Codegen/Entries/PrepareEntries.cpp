@@ -46,12 +46,12 @@ static bool isSupported(Operation *op) {
     return !isInKernel || !hasTensors;
   return !isInKernel &&
          isa<func::CallOp, func::ReturnOp, linalg::FillOp, linalg::GenericOp,
-             nn::AssertOp, nn::BarrierOp, nn::CumsumOp, nn::ScatterAddOp,
-             nn::SortOp, nn::library::AcceptsOp, nn::library::CallOp,
-             tensor::CastOp, tensor::CollapseShapeOp, tensor::ConcatOp,
-             tensor::EmptyOp, tensor::ExpandShapeOp, tensor::ExtractSliceOp,
-             tensor::FromElementsOp, tensor::InsertOp, tensor::InsertSliceOp,
-             tensor::PadOp, tensor::YieldOp>(op);
+             nn::AssertOp, nn::BarrierOp, nn::CumsumOp, nn::PrintOp,
+             nn::ScatterAddOp, nn::SortOp, nn::library::AcceptsOp,
+             nn::library::CallOp, tensor::CastOp, tensor::CollapseShapeOp,
+             tensor::ConcatOp, tensor::EmptyOp, tensor::ExpandShapeOp,
+             tensor::ExtractSliceOp, tensor::FromElementsOp, tensor::InsertOp,
+             tensor::InsertSliceOp, tensor::PadOp, tensor::YieldOp>(op);
 }
 
 static LogicalResult checkHasLowering(Operation *op) {

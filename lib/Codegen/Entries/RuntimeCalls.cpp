@@ -256,6 +256,17 @@ Value RuntimeCalls::lower(AssertOp op) {
   return call("nnRtFail", {}, {location(), string(op.getMessage()), values});
 }
 
+Value RuntimeCalls::lower(PrintOp op) {
+  if (!op.getText().empty())
+    call("nnRtPrintText", {}, string(op.getText()));
+  if (Value value = op.getValue())
+    call(value.getType().isF64()     ? "nnRtPrintFloat"
+         : value.getType().isIndex() ? "nnRtPrintUnsigned"
+                                     : "nnRtPrintSigned",
+         {}, toLLVM(value));
+  return {};
+}
+
 static std::string getSubroutineName(StringRef function) {
   return ("nn_subroutine_" + function).str();
 }
@@ -321,7 +332,7 @@ LLVM::LLVMFuncOp RuntimeCalls::lowerEntry(func::FuncOp function,
         TypeSwitch<Operation *, std::optional<Value>>(op)
             .Case<kernel::ArgumentOp, kernel::ResultOp, kernel::ArenaOp,
                   kernel::StorageOp, memref::AllocOp, memref::DeallocOp,
-                  AssertOp, func::CallOp, func::ReturnOp>(
+                  AssertOp, PrintOp, func::CallOp, func::ReturnOp>(
                 [&](auto known) { return lower(known); })
             .Default([&](Operation *other) { return lowerForTarget(other); });
     if (!replacement)

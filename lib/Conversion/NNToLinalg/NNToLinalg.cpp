@@ -83,7 +83,8 @@ struct ConvertNNToLinalgPass
 
     return reject(root, "has no lowering to linalg", [](Operation *op) {
       return isa_and_present<NNDialect>(op->getDialect()) &&
-             !isa<AssertOp, BarrierOp, CumsumOp, ScatterAddOp, SortOp>(op);
+             !isa<AssertOp, BarrierOp, CumsumOp, PrintOp, ScatterAddOp, SortOp>(
+                 op);
     });
   }
 };

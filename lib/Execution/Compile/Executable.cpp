@@ -104,6 +104,10 @@ static Error defineRuntime(orc::LLJIT &jit, bool profiles) {
   define("nnRtGetAlarm", nnRtGetAlarm);
   define("nnRtParallelFor", nnRtParallelFor);
   define("nnRtPlaceResult", nnRtPlaceResult);
+  define("nnRtPrintFloat", nnRtPrintFloat);
+  define("nnRtPrintSigned", nnRtPrintSigned);
+  define("nnRtPrintText", nnRtPrintText);
+  define("nnRtPrintUnsigned", nnRtPrintUnsigned);
   define("nnRtRelease", nnRtRelease);
   define("nnRtStatus", nnRtStatus);
   for (const auto &function : getAcceleratorFunctions())

@@ -92,6 +92,7 @@ private:
   Value lower(memref::AllocOp op);
   Value lower(memref::DeallocOp op);
   Value lower(AssertOp op);
+  Value lower(PrintOp op);
   Value lower(func::CallOp op);
   Value lower(func::ReturnOp op);
 

@@ -119,6 +119,10 @@ static LogicalResult checkOp(Operation *op) {
   if (isStrayTerminator(op) || isa<ModuleOp>(op) ||
       (isa<ub::PoisonOp>(op) && isa<TensorType>(op->getResult(0).getType())))
     return op->emitOpError("has no lowering");
+  if (auto constant = dyn_cast<arith::ConstantOp>(op);
+      constant && isa<DenseResourceElementsAttr>(constant.getValue()))
+    return op->emitOpError("names a resource that is missing from the file, or "
+                           "has the wrong size");
   if (auto pad = dyn_cast<tensor::PadOp>(op))
     return checkPadding(pad);
   if (auto structured = dyn_cast<linalg::LinalgOp>(op))

@@ -9,6 +9,7 @@
 #include "mlir/Interfaces/InferIntRangeInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <optional>
 
@@ -98,7 +99,19 @@ Index Guard::bounded(OpFoldResult index) {
   return plain.within(range.smin().getSExtValue(), range.smax().getSExtValue());
 }
 
+std::string nn::getPlainMessage(cf::AssertOp op) {
+  std::string message;
+  for (char letter : op.getMsg()) {
+    if (message.ends_with('{') && llvm::isDigit(letter))
+      message += ' ';
+    message += letter;
+  }
+  return message;
+}
+
 std::string Guard::describe(const Twine &message) const {
+  if (isa<cf::AssertOp>(op))
+    return message.str();
   return ("'" + op->getName().getStringRef() + "' op " + message).str();
 }
 

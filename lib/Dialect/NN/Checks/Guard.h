@@ -7,6 +7,7 @@
 #include "nn/Dialect/NN/IR/ShapeRule.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Operation.h"
@@ -40,7 +41,8 @@ public:
   /// Checks all that `rule` leaves to run time.
   void require(const ShapeRule &rule);
 
-  /// Returns `message` after the name of the op, as a diagnostic has it.
+  /// Returns `message` after the name of the op, as a diagnostic has it. That
+  /// of a `cf.assert` is left as its author wrote it.
   std::string describe(const Twine &message) const;
 
 private:
@@ -49,15 +51,18 @@ private:
   ImplicitLocOpBuilder builder;
 };
 
-/// Removes what would let a value slip past its check: poison, the flags that
-/// may give it, and the divisions that affine maps hide.
+/// Removes what would let a value slip past its check: poison, and the flags
+/// that may give it.
 void defineValues(Operation *root);
+
+/// The message of `op`, with nothing that looks like a place for a value.
+std::string getPlainMessage(cf::AssertOp op);
 
 /// Guards the extents and positions of an op of the tensor dialect.
 void guardTensorOp(Operation *op);
 
-/// Guards the operands of a structured op against its loops, and the reads and
-/// divisions in its body.
+/// Guards the operands of a structured op against its loops, and the reads,
+/// divisions and assertions in its body.
 void guardLinalgOp(linalg::LinalgOp op);
 
 /// Whether `op` divides integers, and might make the processor trap.

@@ -16,7 +16,6 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <string>
@@ -112,15 +111,12 @@ static void guardCarriedShapes(scf::ForOp loop) {
 
 /// `cf.assert` would abort the process that hosts the program.
 static void replaceAssert(cf::AssertOp op) {
+  // A structured op checks the assertions in its body as a whole.
+  if (op->getParentOfType<linalg::LinalgOp>())
+    return;
   OpBuilder builder(op);
-  // The message has no values, so nothing in it may look like a place for one.
-  std::string message;
-  for (char letter : op.getMsg()) {
-    if (message.ends_with('{') && llvm::isDigit(letter))
-      message += ' ';
-    message += letter;
-  }
-  AssertOp::create(builder, op.getLoc(), op.getArg(), ValueRange(), message);
+  AssertOp::create(builder, op.getLoc(), op.getArg(), ValueRange(),
+                   getPlainMessage(op));
   op.erase();
 }
 
@@ -152,7 +148,8 @@ static void exposeKernel(Operation *op) {
     return;
   flattenRegions(op);
   auto findHazard = [](Operation *inner) {
-    return isa<tensor::ExtractOp>(inner) || isDoubtfulDivision(inner)
+    return isa<cf::AssertOp, tensor::ExtractOp>(inner) ||
+                   isDoubtfulDivision(inner)
                ? WalkResult::interrupt()
                : WalkResult::advance();
   };

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/IR/PatternMatch.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -140,7 +141,7 @@ static void guardOperands(linalg::LinalgOp op) {
 }
 
 //===----------------------------------------------------------------------===//
-// Reads and divisions in the body
+// Reads, divisions and assertions in the body
 //
 // A kernel cannot stop halfway. So each doubtful position or divisor is
 // clamped, and a probe runs first: a copy of the op that only finds out whether
@@ -176,6 +177,20 @@ static void clampRead(tensor::ExtractOp extract,
   }
 }
 
+/// An assertion has nothing to clamp, so its clamp only holds the condition.
+static Hazard getHazard(cf::AssertOp assertion) {
+  OpBuilder builder(assertion);
+  Value holds = assertion.getArg();
+  return {
+      assertion,
+      arith::SelectOp::create(builder, assertion.getLoc(), holds, holds, holds),
+      getPlainMessage(assertion)};
+}
+
+static void eraseAssertions(Operation *root) {
+  root->walk([](cf::AssertOp assertion) { assertion.erase(); });
+}
+
 /// The outermost `scf.while` around `inner` in the body of `op`, if any.
 static scf::WhileOp outermostWhile(linalg::LinalgOp op, Operation *inner) {
   scf::WhileOp found;
@@ -208,6 +223,10 @@ static SmallVector<Hazard> clampHazards(linalg::LinalgOp op) {
     else if (isDoubtfulDivision(inner))
       hazards.push_back({inner, clampDivisor(inner), divisionFailure.str()});
   });
+  // The last hazard that bites is reported, and that should be the first
+  // assertion: it is there to explain why the ops after it would fail.
+  op->walk<WalkOrder::PostOrder, ReverseIterator>(
+      [&](cf::AssertOp assertion) { hazards.push_back(getHazard(assertion)); });
   llvm::erase_if(hazards, [&](Hazard &hazard) {
     if (canProbe(op, hazard.op))
       return false;
@@ -337,6 +356,7 @@ static Value buildProbe(linalg::LinalgOp op, ArrayRef<Hazard> hazards) {
               mapping.lookup(static_cast<Operation *>(hazard.clamp))));
       });
   inlineHints(probe);
+  eraseAssertions(probe);
   yieldFailure(rewriter, probe.getBody(), clamps);
   for (Operation &inner :
        llvm::make_early_inc_range(llvm::reverse(*probe.getBody())))
@@ -356,7 +376,7 @@ void nn::guardLinalgOp(linalg::LinalgOp op) {
   guardOperands(op);
   SmallVector<Hazard> hazards = clampHazards(op);
   if (hazards.empty())
-    return;
+    return eraseAssertions(op);
   Value failure = buildProbe(op, hazards);
   // A device runs the kernel before the host has seen what the probe found.
   IRRewriter rewriter(op);
@@ -368,4 +388,5 @@ void nn::guardLinalgOp(linalg::LinalgOp op) {
     guard.require(Index(guard.getBuilder(), failure) != Index(number + 1),
                   hazard.message, {});
   }
+  eraseAssertions(op);
 }

@@ -7,13 +7,7 @@
 
 #include "Guard.h"
 
-#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
-#include "mlir/IR/IntegerSet.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
-
-#include <functional>
 
 using namespace mlir;
 
@@ -46,37 +40,10 @@ static void dropPromises(Operation *op) {
     op->removeAttr("isExact");
 }
 
-/// Whether `op` is an affine op that might divide by a value.
-static bool isSemiAffine(Operation *op) {
-  if (!isa_and_present<affine::AffineDialect>(op->getDialect()))
-    return false;
-  return llvm::any_of(op->getAttrDictionary(), [](NamedAttribute named) {
-    ArrayRef<AffineExpr> expressions;
-    if (auto map = dyn_cast<AffineMapAttr>(named.getValue()))
-      expressions = map.getValue().getResults();
-    if (auto set = dyn_cast<IntegerSetAttr>(named.getValue()))
-      expressions = set.getValue().getConstraints();
-    return !llvm::all_of(expressions, std::mem_fn(&AffineExpr::isPureAffine));
-  });
-}
-
 void nn::defineValues(Operation *root) {
-  SmallVector<Operation *> semiAffine;
-  root->walk([&](Operation *op) {
+  root->walk([](Operation *op) {
     if (auto poison = dyn_cast<ub::PoisonOp>(op))
       return replaceWithZero(poison);
     dropPromises(op);
-    if (isSemiAffine(op))
-      semiAffine.push_back(op);
   });
-  if (semiAffine.empty())
-    return;
-  // As `arith` ops, their divisions are checked like any other.
-  RewritePatternSet patterns(root->getContext());
-  populateAffineToStdConversionPatterns(patterns);
-  (void)applyOpPatternsGreedily(
-      semiAffine, std::move(patterns),
-      GreedyRewriteConfig().enableFolding(false).setStrictness(
-          GreedyRewriteStrictness::ExistingAndNewOps));
-  root->walk(dropPromises);
 }

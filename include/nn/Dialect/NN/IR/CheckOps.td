@@ -52,4 +52,22 @@ def NN_CheckRangeOp : NN_ShapedOp<"check_range", [
   let hasFolder = 1;
 }
 
+def NN_PrintOp : NN_Op<"print", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Internal: writes text and a number to standard output";
+  let description = [{
+    What `vector.print` and the calls of MLIR's runner utilities become. An `i64`
+    is printed as signed, an `index` as unsigned, and an `f64` with six digits.
+
+    ```mlir
+    func.func @print(%loss: f64) {
+      nn.print "loss: ", %loss : f64
+      nn.print "\n"
+      return
+    }
+    ```
+  }];
+  let arguments = (ins StrAttr:$text, Optional<AnyTypeOf<[I64, Index, F64]>>:$value);
+  let assemblyFormat = "$text (`,` $value^ `:` type($value))? attr-dict";
+}
+
 #endif // NN_DIALECT_NN_IR_CHECKOPS_TD
