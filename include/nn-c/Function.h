@@ -41,7 +41,7 @@ typedef struct NnCompileOptions {
   bool recycleResults;
   /// As `nn-runner --winograd`. Only the CPU heeds it.
   bool winograd;
-  /// As `nn-runner --tf32`, `--tune` and `--remarks`. Only a GPU heeds these.
+  /// As `nn-runner --tf32`, `--tune` and `--remarks`.
   NnTf32Mode tf32;
   bool tune, remarks;
   /// The number of the GPU. `nnArrayCopyTo` reaches only the first.

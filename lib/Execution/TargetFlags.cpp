@@ -25,9 +25,10 @@ TargetFlags::TargetFlags(cl::OptionCategory &category)
            cl::desc(
                "Time the plans of cuDNN and cuBLAS once, and store the best"),
            cl::cat(category)),
-      remarks("remarks",
-              cl::desc("Say which ops a GPU leaves to a library, and why"),
-              cl::cat(category)),
+      remarks(
+          "remarks",
+          cl::desc("Explain each fusion, layout, schedule and library call"),
+          cl::cat(category)),
       atomics(
           "atomics",
           cl::desc("Let a GPU scatter in an order that varies from run to run"),

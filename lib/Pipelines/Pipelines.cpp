@@ -128,6 +128,8 @@ static void addLLVMStage(OpPassManager &pm) {
 
 void nn::buildLowerToCpuPipeline(OpPassManager &pm,
                                  const CpuPipelineOptions &options) {
+  if (options.remarks)
+    pm.addPass(createRemarksPass());
   addDerivativeStage(pm, options.checkNan);
   addPrimitiveStage(pm, options.checkNan, {});
   addLinalgStage(pm, {.alignShifts = true});
@@ -153,13 +155,15 @@ static void addNvvmStage(OpPassManager &pm) {
 
 void nn::buildLowerToNvvmPipeline(OpPassManager &pm,
                                   const NvvmPipelineOptions &options) {
+  if (options.remarks)
+    pm.addPass(createRemarksPass());
   addDerivativeStage(pm, options.checkNan);
   pm.addPass(createSelectLibrarySamplersPass(
-      {options.cudnn, options.chip, options.remarks, options.portable}));
+      {options.cudnn, options.chip, options.portable}));
   addPrimitiveStage(pm, options.checkNan, {.spareShifts = true});
-  pm.addPass(createSelectLibraryContractionsPass(
-      {options.cudnn, options.chip, options.remarks, options.portable,
-       options.tf32, options.tune}));
+  pm.addPass(createSelectLibraryContractionsPass({options.cudnn, options.chip,
+                                                  options.portable,
+                                                  options.tf32, options.tune}));
   // Takes the transposes of filters out of loops.
   pm.addPass(createSimplifyPass());
   addLinalgStage(pm, {});

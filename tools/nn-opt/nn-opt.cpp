@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "nn/Dialect/NN/Transforms/Passes.h"
 #include "nn/Dialect/NN/Transforms/SafePasses.h"
 #include "nn/Execution/CommandLine.h"
 #include "nn/Execution/Compile/CrashRecovery.h"
@@ -15,6 +16,7 @@
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 
 #include <string>
@@ -23,7 +25,7 @@ using namespace mlir;
 using llvm::Error;
 
 static Error run(StringRef inputPath, const std::string &outputPath,
-                 DialectRegistry &registry) {
+                 bool remarks, DialectRegistry &registry) {
   auto config = MlirOptMainConfig::createFromCLOptions();
   if (config.shouldShowDialects() || config.shouldListPasses()) {
     auto nothing = llvm::MemoryBuffer::getMemBuffer("");
@@ -42,9 +44,11 @@ static Error run(StringRef inputPath, const std::string &outputPath,
     return error;
 
   // The driver sets up its passes as soon as it has read the program.
-  config.setPassPipelineSetupFn([original = config](PassManager &pm) {
+  config.setPassPipelineSetupFn([remarks, original = config](PassManager &pm) {
     nn::stopCrashRecovery();
     pm.addInstrumentation(nn::createUpstreamBugGuard());
+    if (remarks)
+      pm.addPass(nn::createRemarksPass());
     return original.setupPassPipeline(pm);
   });
 
@@ -72,8 +76,12 @@ int main(int argc, char **argv) {
   nn::registerDialects(registry);
   nn::registerPasses();
   nn::addVersionToCommandLine();
+  llvm::cl::opt<bool> remarks(
+      "remarks",
+      llvm::cl::desc("Explain each fusion, layout, schedule and library call"));
   auto [inputPath, outputPath] =
       registerAndParseCLIOptions(argc, argv, "nn-mlir pass driver\n", registry);
-  return asMainReturnCode(nn::runOnCompilerStack(
-      [&] { return nn::report(run(inputPath, outputPath, registry)); }));
+  return asMainReturnCode(nn::runOnCompilerStack([&] {
+    return nn::report(run(inputPath, outputPath, remarks, registry));
+  }));
 }

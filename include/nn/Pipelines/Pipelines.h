@@ -19,6 +19,10 @@ struct CommonPipelineOptions : PassPipelineOptions<Derived> {
       *this, "check-nan",
       llvm::cl::desc("Fail a call that gives a NaN, at the op that made it"),
       llvm::cl::init(false)};
+  mlir::detail::PassOptions::Option<bool> remarks{
+      *this, "remarks",
+      llvm::cl::desc("Explain each decision at its source line"),
+      llvm::cl::init(false)};
 };
 
 struct CpuPipelineOptions : CommonPipelineOptions<CpuPipelineOptions> {
@@ -92,9 +96,6 @@ struct NvvmPipelineOptions : CommonPipelineOptions<NvvmPipelineOptions> {
   Option<CudnnMode> cudnn{
       *this, "cudnn", llvm::cl::desc("What is left to cuDNN and cuBLAS"),
       llvm::cl::init(CudnnMode::Auto), getCudnnModeValues()};
-  Option<bool> remarks{*this, "remarks",
-                       llvm::cl::desc("Say which ops go to a library, and why"),
-                       llvm::cl::init(false)};
   Option<bool> portable{
       *this, "portable",
       llvm::cl::desc("Also generate code for what goes to a library"),

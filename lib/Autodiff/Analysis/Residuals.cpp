@@ -4,6 +4,7 @@
 
 #include "MinimumCut.h"
 #include "nn/Dialect/NN/Analysis/Extents.h"
+#include "nn/Dialect/NN/IR/Remarks.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -189,8 +190,16 @@ SmallVector<Value> nn::chooseResiduals(Block &forward, Block &backward,
     for (auto &[from, to] : problem.edges)
       std::swap(from, to);
   }
-  return llvm::map_to_vector(findMinimumCut(problem),
-                             [&](unsigned vertex) { return values[vertex]; });
+  return llvm::map_to_vector(findMinimumCut(problem), [&](unsigned vertex) {
+    Value value = values[vertex];
+    Operation *op = value.getDefiningOp();
+    if (op && isa<ShapedType>(value.getType()))
+      explain(Decision::Recomputation, op->getLoc(),
+              "is saved for the backward pass, since {0}",
+              isCheap(op) ? "what it is computed from is no smaller"
+                          : "it is costly to compute again");
+    return value;
+  });
 }
 
 void nn::bindResiduals(OpBuilder &builder, Block &forward, Block &backward,
@@ -208,8 +217,14 @@ void nn::bindResiduals(OpBuilder &builder, Block &forward, Block &backward,
     recomputed.push_back(&op);
     needed.set_union(getInputsFrom(forward, &op));
   }
-  for (Operation *op : llvm::reverse(recomputed))
+  for (Operation *op : llvm::reverse(recomputed)) {
+    if (op->hasTrait<OpTrait::Elementwise>() &&
+        isa<ShapedType>(op->getResultTypes().front()))
+      explain(Decision::Recomputation, op->getLoc(),
+              "is computed again in the backward pass, which is cheap and "
+              "saves memory");
     builder.clone(*op, available);
+  }
   for (Value value : needed)
     replaceAllUsesInRegionWith(value, available.lookup(value),
                                *backward.getParent());

@@ -10,6 +10,7 @@
 
 #include "nn/Codegen/Fusion/GenericTraits.h"
 #include "nn/Codegen/Fusion/Passes.h"
+#include "nn/Dialect/NN/IR/Remarks.h"
 
 namespace mlir::nn {
 #define GEN_PASS_DEF_FUSEPRODUCERSPASS
@@ -41,6 +42,22 @@ static bool mustBeStored(GenericOp op) {
          !llvm::all_of(op->getUses(), [&](OpOperand &use) {
            return canAbsorb(use, op->getBlock());
          });
+}
+
+static void explainStoring(GenericOp op) {
+  auto use = llvm::find_if_not(op->getUses(), [&](OpOperand &use) {
+    return canAbsorb(use, op->getBlock());
+  });
+  if (!isElementwise(op) || use == op->use_end())
+    return;
+  Operation *user = use->getOwner();
+  if (user->hasTrait<OpTrait::IsTerminator>())
+    return;
+  explain(Decision::NoFusion, op.getLoc(), "is stored, since {0} {1}",
+          Origin{user->getLoc()},
+          user->getBlock() != op->getBlock() ? "is in another region"
+          : isa<GenericOp>(user) ? "does not read each element exactly once"
+                                 : "needs it in memory");
 }
 
 namespace {
@@ -80,6 +97,8 @@ FusionPlan::FusionPlan(Block &block) : ops(block.getOps<GenericOp>()) {
   for (GenericOp op : ops)
     if (!mustBeStored(op))
       setPrice(op);
+    else if (wantsRemarks(op.getLoc()))
+      explainStoring(op);
   for (GenericOp op : llvm::reverse(ops))
     place(op);
 }
@@ -131,6 +150,24 @@ void FusionPlan::place(GenericOp op) {
                 llvm::all_of(kernels, [&](Operation *kernel) {
                   return kernelSizes[kernel] + size <= kMaxKernelOps;
                 });
+    if (isInlined && kernels.size() == 1)
+      explain(Decision::Fusion, op.getLoc(),
+              "is fused into {0}, the only kernel that needs it",
+              Origin{kernels.front()->getLoc()});
+    else if (isInlined && !kernels.empty())
+      explain(Decision::Fusion, op.getLoc(),
+              "is computed in each of {0} kernels, which moves less memory "
+              "than storing it",
+              kernels.size());
+    else if (kernels.size() == 1 || paysToRecompute)
+      explain(Decision::NoFusion, op.getLoc(),
+              "is stored, since a kernel would grow past {0} ops",
+              kMaxKernelOps);
+    else
+      explain(Decision::NoFusion, op.getLoc(),
+              "is stored, which costs less than computing it in each of {0} "
+              "kernels",
+              kernels.size());
   }
   if (!isInlined) {
     kernels.clear();

@@ -6,6 +6,7 @@
 #include "nn/Codegen/Fusion/GenericTraits.h"
 #include "nn/Codegen/Fusion/Passes.h"
 #include "nn/Dialect/NN/Analysis/Extents.h"
+#include "nn/Dialect/NN/IR/Remarks.h"
 
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
 
@@ -136,6 +137,9 @@ static GenericOp merge(GenericOp first, AffineMap firstMap, GenericOp second,
        failed(sinkBefore(first, second, order))))
     return {};
 
+  explain(Decision::Fusion, second.getLoc(),
+          "shares a kernel with {0}, since they walk the same tensor",
+          Origin{first.getLoc()});
   // A reduction's loops say which of them are parallel, so it is the model.
   bool secondLeads = !isElementwise(second);
   OpBuilder b(second);

@@ -20,6 +20,7 @@
 #include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::nn;
@@ -170,6 +171,10 @@ void TiledContraction::chooseTile() {
   // The next slab waits in registers too.
   if ((rows.size + columns.size) * bytes > kMaxStepBytes)
     depth /= 2;
+  grid.emitter.explanation = llvm::formatv(
+      "runs in tiles of {0} x {1} for a block and {2} x {3} for a thread, "
+      "which take the fewest instructions while they fill the device",
+      rows.size, columns.size, rows.perThread, columns.perThread);
 }
 
 Copier TiledContraction::copierFor(ThreadBlock &block, const Side &side,

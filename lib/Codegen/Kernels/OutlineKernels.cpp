@@ -10,6 +10,7 @@
 #include "nn/Codegen/Kernels/UniqueFunctions.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Dialect/NN/Builders/Index.h"
+#include "nn/Dialect/NN/IR/Remarks.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -213,6 +214,11 @@ Operation *Outliner::cloneIn(Operation *op) {
 void Outliner::replaceWithLaunch(UniqueFunctions &kernels,
                                  const VaryingOffsets &offsets) {
   Operation *first = group.ops().front();
+  for (Operation *op : group.ops().drop_front())
+    if (isa<GenericOp>(op))
+      explain(Decision::Fusion, op->getLoc(),
+              "is fused into {0}, and runs while its results are in registers",
+              Origin{first->getLoc()});
   auto isOutside = [&](Operation *user) { return !group.contains(user); };
   for (Operation *op : group.ops())
     for (OpResult result : op->getResults())

@@ -12,6 +12,7 @@
 #include "nn/Codegen/Fusion/GenericTraits.h"
 #include "nn/Codegen/Kernels/Passes.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
+#include "nn/Dialect/NN/IR/Remarks.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -151,6 +152,9 @@ void Rematerializer::run() {
         canRemake(value, *next)) {
       waiting.emplace_back(*next, position);
       wanted -= bytesOf(value);
+      explain(Decision::Recomputation, op->getLoc(),
+              "is computed again for {0}, which takes {1:f0} KiB off the peak",
+              Origin{ops[*next]->getLoc()}, bytesOf(value) / 1024);
     }
   }
 

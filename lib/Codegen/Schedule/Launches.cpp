@@ -3,6 +3,7 @@
 #include "nn/Codegen/Schedule/Launches.h"
 
 #include "nn/Dialect/Kernel/KernelOps.h"
+#include "nn/Dialect/NN/IR/Remarks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -18,6 +19,7 @@ void schedule::replaceLaunches(
 
   SymbolTable kernels(module);
   llvm::MapVector<Operation *, std::unique_ptr<Region>> hostCode;
+  DenseMap<Operation *, std::string> explanations;
   for (kernel::LaunchOp launch : launches) {
     auto kernel = kernels.lookup<func::FuncOp>(launch.getKernel());
     std::unique_ptr<Region> &host = hostCode[kernel];
@@ -30,7 +32,10 @@ void schedule::replaceLaunches(
       Emitter emitter(b, target);
       KernelReader reader(emitter, kernel, host->getArguments());
       emit(emitter, reader);
+      explanations[kernel] = emitter.explanation;
     }
+    if (StringRef explanation = explanations[kernel]; !explanation.empty())
+      explain(Decision::Schedule, launch.getLoc(), "{0}", explanation);
     IRMapping mapping;
     mapping.map(host->getArguments(), launch->getOperands());
     OpBuilder b(launch);

@@ -9,6 +9,7 @@
 
 #include "nn/Conversion/NNToCudaLibraries/Passes.h"
 #include "nn/Dialect/NN/Builders/Index.h"
+#include "nn/Dialect/NN/IR/Remarks.h"
 #include "nn/Dialect/NNOps.h"
 #include "nn/Runtime/CudaLibraries/Advice.h"
 
@@ -139,9 +140,9 @@ struct SelectionPass : Base {
     return isMade;
   }
 
-  void remark(Operation *op, const Twine &text) {
-    if (this->remarks)
-      emitRemark(op->getLoc()) << op->getName() << " " << text.str();
+  static void remark(Operation *op, const Twine &text) {
+    emitDecision(Decision::Library, op->getLoc(),
+                 (op->getName().getStringRef() + " " + text).str());
   }
 
   /// Each is warned of once.

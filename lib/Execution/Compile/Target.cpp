@@ -19,6 +19,7 @@ void TargetOptions::buildPipeline(OpPassManager &pm) const {
     options.cpu = cpu;
     options.winograd = winograd;
     options.checkNan = checkNan;
+    options.remarks = remarks;
     options.separateTemporaries = separatesTemporaries;
     options.profile = profiles;
     return buildLowerToCpuPipeline(pm, options);

@@ -125,6 +125,8 @@ struct Emitter {
   /// The tensors that bodies extract from, with a stride for each axis.
   DenseMap<Value, Access> gathered;
   DenseMap<Value, SmallVector<Index>> gatheredExtents;
+  /// What the schedule chose and why, for a remark at each launch.
+  std::string explanation;
 
   /// Views a dense buffer as its elements.
   Value storageOf(Value buffer) const;

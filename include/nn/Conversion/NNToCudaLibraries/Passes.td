@@ -11,8 +11,6 @@ class SelectionPass<string name> : Pass<name> {
            "::mlir::nn::CudnnMode::Auto", "Which ops go to a library",
            "::mlir::nn::getCudnnModeValues()">,
     Option<"chip", "chip", "std::string", "\"sm_90\"", "The GPU to plan for">,
-    Option<"remarks", "remarks", "bool", "false",
-           "Say where each op went, and why">,
     Option<"portable", "portable", "bool", "false",
            "Also generate code, for a machine whose libraries refuse a call">,
     Option<"tf32", "tf32", "::mlir::nn::Tf32Mode", "::mlir::nn::Tf32Mode::None",

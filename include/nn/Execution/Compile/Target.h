@@ -36,12 +36,13 @@ struct TargetOptions {
   bool profiles = false;
   /// Whether a call fails if a result holds a NaN.
   bool checkNan = false;
+  /// Whether the compiler explains its decisions.
+  bool remarks = false;
   /// Whether a CPU's temporaries stay out of the arena, as guard pages need.
   bool separatesTemporaries = false;
   // The rest are as for `--nn-lower-to-nvvm`.
   std::string chip = "sm_90";
   CudnnMode cudnn = CudnnMode::Auto;
-  bool remarks = false;
   bool atomics = false;
   bool portable = false;
   Tf32Mode tf32 = Tf32Mode::None;

@@ -12,6 +12,7 @@
 #include "Tasks.h"
 #include "TiledContraction.h"
 #include "Winograd/WinogradPlan.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::nn;
@@ -117,6 +118,22 @@ planCandidate(const Emitter &emitter, const Nest &nest, bool isPartial) {
   return best;
 }
 
+static std::string describe(const Candidate &candidate) {
+  const ContractionPlan &plan = candidate.plan;
+  std::string text =
+      llvm::formatv("runs in register tiles of {0} x {1} {2}, the best of its "
+                    "tiles at an estimated {3:n} cycles",
+                    plan.rows.size, plan.columns.size,
+                    plan.usesDotProducts ? "dot products" : "sums",
+                    static_cast<int64_t>(std::min(plan.cycles, 1e18)));
+  if (plan.rows.isPacked || plan.columns.isPacked)
+    text += plan.rows.isPacked && plan.columns.isPacked
+                ? "; both operands are packed first"
+                : "; one operand is packed first";
+  return candidate.isPartial ? text + "; its sums go through partial results"
+                             : text;
+}
+
 static void emitCandidate(Emitter &emitter, const Nest &nest,
                           Candidate candidate) {
   TiledContraction tiled(emitter, candidate.nest, candidate.plan);
@@ -143,6 +160,9 @@ LogicalResult cpu::scheduleContraction(Emitter &emitter, Nest nest,
   if (const std::optional<Candidate> &rival = direct ? direct : partial;
       winograd && rival &&
       winograd->cycles < kWinogradShare * rival->plan.cycles) {
+    emitter.explanation = llvm::formatv(
+        "runs by Winograd's algorithm, in an estimated {0:p0} of the time",
+        winograd->cycles / rival->plan.cycles);
     emitWinograd(emitter, std::move(*winograd));
     return success();
   }
@@ -156,6 +176,8 @@ LogicalResult cpu::scheduleContraction(Emitter &emitter, Nest nest,
     isDirect = steps <= static_cast<int64_t>(kMaxDirectSteps);
   if (!partial && isDirect.constant() != true)
     return failure();
+  emitter.explanation =
+      describe(isDirect.constant() == false ? *partial : *direct);
   emitBranch(emitter.b, isDirect, {}, [&](bool holds) {
     emitCandidate(emitter, nest, holds ? *direct : *partial);
     return Carried();

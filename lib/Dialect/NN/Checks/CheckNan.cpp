@@ -28,7 +28,6 @@
 
 namespace mlir::nn {
 #define GEN_PASS_DEF_CHECKNANPASS
-#define GEN_PASS_DEF_NAMELOCATIONSPASS
 #include "nn/Dialect/NN/Checks/Passes.h.inc"
 } // namespace mlir::nn
 
@@ -405,16 +404,4 @@ struct CheckNan : nn::impl::CheckNanPassBase<CheckNan> {
   }
 };
 
-struct NameLocations : nn::impl::NameLocationsPassBase<NameLocations> {
-  void runOnOperation() override {
-    getOperation()->walk<WalkOrder::PreOrder>([](Operation *op) {
-      // The body of a named linalg op is not the user's.
-      Operation *parent = op->getParentOp();
-      bool isImplicit =
-          isa_and_present<linalg::LinalgOp>(parent) &&
-          !isa<linalg::GenericOp, linalg::MapOp, linalg::ReduceOp>(parent);
-      op->setLoc(isImplicit ? parent->getLoc() : namedLocation(op));
-    });
-  }
-};
 } // namespace

@@ -6,6 +6,7 @@ nn_add_library(NNDialect
   NNDialect.cpp
   NNOps.cpp
   Provenance.cpp
+  Remarks.cpp
   ShapeInference.cpp
   ShapeRule.cpp
   Ops/CheckOps.cpp

@@ -7,6 +7,7 @@ nn_add_library(NNTransforms
   InlineCalls.cpp
   KeepCalls.cpp
   LowerControlFlow.cpp
+  NameLocations.cpp
   SafePasses.cpp
   SafeRewriting.cpp
   Simplify.cpp

@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "nn/Dialect/NN/IR/Remarks.h"
 #include "nn/Dialect/NN/Transforms/Passes.h"
 #include "nn/Dialect/NNOps.h"
 
@@ -278,6 +279,9 @@ static void moveValue(Value value, ArrayRef<int64_t> back,
           arith::ConstantIndexOp::create(builder, dim.getLoc(), back[axis]));
       continue;
     }
+    explain(Decision::Layout, value.getLoc(),
+            "is transposed back, since {0} needs the layout as written",
+            Origin{use->getOwner()->getLoc()});
     if (!restored)
       restored = transposeAfter(value, back);
     use->set(restored);
@@ -397,10 +401,17 @@ struct ChooseLayoutsPass : nn::impl::ChooseLayoutsPassBase<ChooseLayoutsPass> {
     getOperation()->walk<WalkOrder::PreOrder>([&](Operation *op) {
       // All of it, since a kernel between two layouts is strided in one.
       if (spareShifts && isa<FunctionOpInterface>(op) &&
-          hasChannelsFirstShift(op))
+          hasChannelsFirstShift(op)) {
+        explain(Decision::Layout, op->getLoc(),
+                "stays channels first, since a GPU shifts fastest along rows");
         return WalkResult::skip();
-      if (isChannelsFirstLayer(op))
+      }
+      if (isChannelsFirstLayer(op)) {
+        explain(
+            Decision::Layout, op->getLoc(),
+            "runs channels last, so that a vector of channels is contiguous");
         set.spreadFrom(op);
+      }
       return WalkResult::advance();
     });
     set.apply();
@@ -443,6 +454,9 @@ void ChannelsLastSet::apply() {
     Value value = use->get();
     if (values.contains(value))
       continue;
+    explain(Decision::Layout, use->getOwner()->getLoc(),
+            "transposes its operand #{0}, which comes channels first",
+            use->getOperandNumber());
     Value &moved = transposed[value];
     if (!moved)
       moved = transposeAfter(

@@ -53,13 +53,6 @@ def ReportFailedChecksPass : Pass<"nn-report-failed-checks"> {
   }];
 }
 
-def NameLocationsPass : Pass<"nn-name-locations"> {
-  let summary = "Internal: record each op's name in its location";
-  let description = [{
-    Lets `nn-check-nan` name an op that has since been expanded or derived.
-  }];
-}
-
 def CheckNanPass : Pass<"nn-check-nan", "::mlir::ModuleOp"> {
   let summary = "Internal: fail a call whose result holds a NaN, at its source";
   let description = [{

@@ -106,4 +106,19 @@ def WidenSumsPass : Pass<"nn-widen-sums"> {
   ];
 }
 
+def NameLocationsPass : Pass<"nn-name-locations"> {
+  let summary = "Internal: record each op's name in its location";
+  let description = [{
+    Lets `nn-check-nan` and remarks name an op that has since been expanded or derived.
+  }];
+}
+
+def RemarksPass : Pass<"nn-remarks", "::mlir::ModuleOp"> {
+  let summary = "Have the passes that follow explain their decisions";
+  let description = [{
+    Each fusion, layout, schedule, recomputation and library call then gives a
+    remark at its source line. `--remarks` puts this pass first.
+  }];
+}
+
 #endif // NN_DIALECT_NN_TRANSFORMS_PASSES_TD
