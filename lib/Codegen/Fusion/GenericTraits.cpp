@@ -188,7 +188,7 @@ int64_t nn::bodySize(GenericOp op) {
   });
 }
 
-static bool isSlow(Operation &op) {
+bool nn::isSlow(Operation &op) {
   if (isa<math::MathDialect>(op.getDialect()))
     return !isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp,
                 math::FloorOp, math::FmaOp>(op);

@@ -41,15 +41,34 @@ static StringRef kindOf(const KernelGroup &group) {
   return generic.getNumReductionLoops() != 0 ? "reduce" : "map";
 }
 
-/// The locations of all that was fused into the group, its own first.
+namespace {
+enum class Cost : uint8_t { Movement, Arithmetic, SlowArithmetic, Loops };
+} // namespace
+
+static Cost costOf(Operation *op) {
+  auto generic = dyn_cast<GenericOp>(op);
+  if (hasOwnSchedule(op) || (generic && generic.getNumReductionLoops() != 0))
+    return Cost::Loops;
+  if (!isa<linalg::LinalgOp>(op->getParentOp()) || op->getNumResults() == 0 ||
+      op->getResult(0).getType().isIndex())
+    return Cost::Movement;
+  return isSlow(*op) ? Cost::SlowArithmetic : Cost::Arithmetic;
+}
+
+/// The locations of all that was fused into the group, the costliest first.
 static Location originsOf(const KernelGroup &group) {
-  SmallVector<Location> origins;
+  SmallVector<Operation *> parts;
   for (Operation *op : group.ops())
     op->walk<WalkOrder::PreOrder>([&](Operation *part) {
       if (!part->hasTrait<OpTrait::ConstantLike>())
-        origins.push_back(part->getLoc());
+        parts.push_back(part);
     });
-  return FusedLoc::get(origins.front().getContext(), origins);
+  llvm::stable_sort(parts, [](Operation *lhs, Operation *rhs) {
+    return costOf(lhs) > costOf(rhs);
+  });
+  return FusedLoc::get(
+      parts.front()->getContext(),
+      llvm::map_to_vector(parts, std::mem_fn(&Operation::getLoc)));
 }
 
 /// The operand whose tensor `result` updates in part, if it does.

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "nn/Codegen/CPU/Profiling.h"
+#include "nn/Dialect/NN/IR/Provenance.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -15,12 +16,14 @@ SourceOps::SourceOps(ModuleOp module) {
     Operation *whole = op->getParentOfType<linalg::LinalgOp>();
     if (!whole)
       whole = op;
-    auto own = op->getLoc()->findInstanceOf<FileLineColLoc>();
+    // One line of Python gives many ops, so a place alone does not tell which.
+    op->setLoc(namedLocation(op));
     auto place = whole->getLoc()->findInstanceOf<FileLineColLoc>();
-    if (own && place)
-      ops.try_emplace(own, SourceOp{whole->getName().getStringRef().str(),
-                                    place.getFilename().str(), place.getLine(),
-                                    place.getColumn()});
+    if (place)
+      ops.try_emplace(op->getLoc(),
+                      SourceOp{whole->getName().getStringRef().str(),
+                               place.getFilename().str(), place.getLine(),
+                               place.getColumn()});
   });
 }
 

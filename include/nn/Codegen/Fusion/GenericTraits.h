@@ -79,6 +79,9 @@ bool gathersFrom(linalg::GenericOp op, Operation *producer);
 /// The number of scalar ops in the body.
 int64_t bodySize(linalg::GenericOp op);
 
+/// Whether a scalar op takes many cycles, as a division or a gather does.
+bool isSlow(Operation &op);
+
 /// Scalar ops that hide behind the memory traffic of one stored value.
 inline constexpr int64_t kMaxRecomputedOps = 12;
 

@@ -33,10 +33,12 @@ struct KernelSite {
   std::string kernel;
   /// Their extents, as in "32x64 over ?".
   std::string loops;
+  /// The costliest first.
   std::vector<SourceOp> sources;
 };
 
-/// Remembers a program's ops, which lowering replaces, by their locations.
+/// Remembers a program's ops, which lowering replaces, by their locations. It
+/// adds each op's name to its location.
 class SourceOps {
 public:
   explicit SourceOps(ModuleOp module);
