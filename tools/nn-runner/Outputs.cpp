@@ -87,7 +87,7 @@ Error Outputs::write(ArrayRef<HostTensor> results,
 }
 
 static void printBareResult(const HostTensor &scalar, StringRef type) {
-  const void *data = scalar.getData();
+  const void *data = scalar.data();
   if (type == "f32")
     llvm::outs() << *static_cast<const float *>(data) << '\n';
   else
