@@ -283,7 +283,7 @@ from ._numpy.sorting import (
 from ._optimizers import Optimizer, adam, sgd
 from ._random import dropout, random_normal, random_permutation, random_uniform
 from ._tracing.array import Array, ArrayLike
-from ._tracing.mistakes import BoundsError, GradientError, ShapeError, TraceError
+from ._tracing.errors import BoundsError, GradientError, ShapeError, TraceError
 from ._transforms.checking import check_gradients
 from ._transforms.control_flow import cond, fori_loop, scan, switch, while_loop
 from ._transforms.derivative_hints import checkpoint, custom_vjp

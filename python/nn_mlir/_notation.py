@@ -15,8 +15,8 @@ from ._tracing.constants import lift
 from ._tracing.conversion import as_accumulator, as_int64, cast
 from ._tracing.elements import Counter, Element, Linear, Loop, Read, linear_form, loops_of
 from ._tracing.entry import transformation
+from ._tracing.errors import BoundsError, ShapeError, TraceError
 from ._tracing.generic import write_generic
-from ._tracing.mistakes import BoundsError, ShapeError, TraceError
 
 
 def _as_subscripts(x: Array, parts: Sequence[object]) -> list[Array]:

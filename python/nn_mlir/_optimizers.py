@@ -14,7 +14,7 @@ from ._tracing.array import Array, ArrayLike
 from ._tracing.constants import lift
 from ._tracing.conversion import as_int64, cast
 from ._tracing.entry import operation, transformation
-from ._tracing.mistakes import ShapeError, TraceError
+from ._tracing.errors import ShapeError, TraceError
 from ._tracing.primitives import values
 
 T = TypeVar("T")
@@ -107,7 +107,7 @@ def _first_state(parameter: ArrayLike) -> Array:
 def _clause(name: str, value: float, limit: float = math.inf) -> str:
     if not 0 <= float(value) < limit:
         raise ShapeError(f"{name} must lie in [0, {limit}), but is {value}")
-    return f"{name} = {dtypes.spell_number(np.array(float(value)))} "
+    return f"{name} = {dtypes.format_number(np.array(float(value)))} "
 
 
 def sgd(

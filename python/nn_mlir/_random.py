@@ -15,8 +15,8 @@ from ._tracing.array import Array, ArrayLike, as_extent
 from ._tracing.constants import as_dtype, lift
 from ._tracing.conversion import as_float, as_int64, cast
 from ._tracing.entry import operation
+from ._tracing.errors import ShapeError, TraceError
 from ._tracing.inference import inferred_op
-from ._tracing.mistakes import ShapeError, TraceError
 
 _UINT64 = np.dtype(np.uint64)
 # Up to this width, a range is drawn evenly enough from the 53 bits of one float.

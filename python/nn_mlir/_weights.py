@@ -14,7 +14,7 @@ from ._arrays import Array
 from ._files import write_file
 from ._tracing import dtypes, trees
 from ._tracing.constants import to_numpy
-from ._tracing.mistakes import ShapeError, TraceError
+from ._tracing.errors import ShapeError, TraceError
 from ._tracing.trees import Tree
 from ._weight_files import encode_npz, read_arrays
 

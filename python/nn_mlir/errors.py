@@ -27,7 +27,7 @@ class Diagnostic(NamedTuple):
 
 
 class Error(Exception):
-    """A mistake in a program. `diagnostics` is all that the compiler said about it."""
+    """An error in a program. `diagnostics` is all that the compiler said about it."""
 
     def __init__(
         self, message: str, location: Location | None = None, diagnostics: Iterable[Diagnostic] = ()

@@ -8,7 +8,7 @@ from ._tracing import arguments as _arguments
 from ._tracing import conversion as _conversion
 from ._tracing.array import Array, ArrayLike, Axes
 from ._tracing.entry import operation as _operation
-from ._tracing.mistakes import ShapeError
+from ._tracing.errors import ShapeError
 
 __all__ = ["cross", "matmul", "norm", "outer", "tensordot", "vecdot"]
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import optree
 
 from ._tracing import trees as _trees
-from ._tracing.mistakes import TraceError
+from ._tracing.errors import TraceError
 from ._tracing.trees import Tree, flatten, unflatten
 
 __all__ = [
@@ -85,7 +85,7 @@ def register_dataclass(
             hash(static)
         except TypeError:
             raise TraceError(f"static fields {meta} must be hashable: {static!r:.60}") from None
-        return [getattr(x, name) for name in data], (static, _trees.nuances(static)), data
+        return [getattr(x, name) for name in data], (static, _trees.static_cache_key(static)), data
 
     def put_together(static: Any, children: Iterable[Any]) -> T:
         return nodetype(**dict(zip(data + meta, (*children, *static[0]), strict=True)))

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from .._tracing.arguments import as_sequence
 from .._tracing.array import Array
-from .._tracing.mistakes import ShapeError, TraceError
+from .._tracing.errors import ShapeError, TraceError
 from .._tracing.sizes import Shape, Size
 
 Ints: TypeAlias = int | Sequence[int]

@@ -9,7 +9,7 @@ from .._tracing.array import Array, ArrayLike
 from .._tracing.constants import lift
 from .._tracing.conversion import as_float, cast, floats, promote
 from .._tracing.entry import operation
-from .._tracing.mistakes import ShapeError
+from .._tracing.errors import ShapeError
 from .._tracing.primitives import elementwise, filled, number
 from .factories import Binary, Unary, choose_op, named
 from .logic import isnan, isneginf, isposinf, where

@@ -16,7 +16,7 @@ from .._tracing.constants import as_dtype, holds_traced, is_python_data, lift, t
 from .._tracing.conversion import cast, floats
 from .._tracing.dtypes import DType
 from .._tracing.entry import operation
-from .._tracing.mistakes import ShapeError
+from .._tracing.errors import ShapeError
 from .logic import where
 
 

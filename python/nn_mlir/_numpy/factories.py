@@ -7,7 +7,7 @@ from .._tracing import dtypes
 from .._tracing.array import Array, ArrayLike
 from .._tracing.conversion import as_float
 from .._tracing.entry import operation
-from .._tracing.mistakes import TraceError
+from .._tracing.errors import TraceError
 from .._tracing.primitives import elementwise
 
 Unary: TypeAlias = Callable[[ArrayLike], Array]

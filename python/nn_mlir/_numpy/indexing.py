@@ -14,7 +14,7 @@ from .._tracing.constants import lift
 from .._tracing.conversion import as_int64, cast
 from .._tracing.elements import Element
 from .._tracing.entry import operation
-from .._tracing.mistakes import BoundsError, ShapeError, TraceError
+from .._tracing.errors import BoundsError, ShapeError, TraceError
 from .._tracing.primitives import gather, replaced, scatter_add
 from .._transforms.control_flow import fori_loop
 from . import arithmetic

@@ -11,7 +11,7 @@ from .._tracing.array import Array, ArrayLike, Axes, as_extent
 from .._tracing.constants import lift
 from .._tracing.conversion import as_int64, cast, promote
 from .._tracing.entry import operation
-from .._tracing.mistakes import ShapeError
+from .._tracing.errors import ShapeError
 from .._tracing.primitives import replaced
 from .._tracing.sizes import Size
 from .arithmetic import clip, maximum, minimum

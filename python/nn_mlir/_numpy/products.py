@@ -14,7 +14,7 @@ from .._tracing.array import Array, ArrayLike, as_extent
 from .._tracing.constants import lift
 from .._tracing.conversion import cast, promote
 from .._tracing.entry import operation
-from .._tracing.mistakes import ShapeError, TraceError
+from .._tracing.errors import ShapeError, TraceError
 from .._tracing.sizes import Size
 from .creation import eye
 from .joining import pad, stack

@@ -13,7 +13,7 @@ from .._tracing.array import Array, ArrayLike, Axes, as_extent
 from .._tracing.constants import as_dtype, lift
 from .._tracing.conversion import as_accumulator, as_bool, as_float, cast, floats
 from .._tracing.entry import operation
-from .._tracing.mistakes import ShapeError
+from .._tracing.errors import ShapeError
 from .._tracing.primitives import elementwise, replaced
 from .._transforms.control_flow import scan
 from .arithmetic import maximum

@@ -9,7 +9,7 @@ from .._tracing.arguments import as_size
 from .._tracing.array import Array, as_extent
 from .._tracing.constants import Constant, lift
 from .._tracing.conversion import as_int64
-from .._tracing.mistakes import BoundsError, TraceError
+from .._tracing.errors import BoundsError, TraceError
 from .._tracing.sizes import Shape, Size
 from .logic import where
 

@@ -7,7 +7,7 @@ from .._tracing.arguments import ShapeLike, as_axes, as_axis, as_sequence, as_sh
 from .._tracing.array import Array, ArrayLike, Axes, as_extent
 from .._tracing.constants import lift
 from .._tracing.entry import operation
-from .._tracing.mistakes import ShapeError
+from .._tracing.errors import ShapeError
 
 
 @operation

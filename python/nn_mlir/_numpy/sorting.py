@@ -8,7 +8,7 @@ from .._tracing.array import Array, ArrayLike, Axes, as_extent
 from .._tracing.constants import lift
 from .._tracing.conversion import as_float, cast, floats, promote
 from .._tracing.entry import operation
-from .._tracing.mistakes import ShapeError
+from .._tracing.errors import ShapeError
 from .._transforms.control_flow import fori_loop
 from .arithmetic import clip, floor, minimum
 from .indexing import take_along_axis

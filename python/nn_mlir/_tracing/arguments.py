@@ -9,7 +9,7 @@ import numpy as np
 from . import sizes
 from .array import Array, Axes, Extent
 from .conversion import as_int64
-from .mistakes import ShapeError, TraceError
+from .errors import ShapeError, TraceError
 from .sizes import Shape, Size
 
 ShapeLike: TypeAlias = int | Array | Sequence[int | Array]

@@ -15,7 +15,7 @@ from .._native import MAX_RANK
 from ..program import DeviceArray
 from . import dtypes, ir, sizes
 from .dtypes import DType
-from .mistakes import ShapeError, TraceError
+from .errors import ShapeError, TraceError
 from .sizes import Shape, Size
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def tensor_type(shape: Sequence[object], dtype: DType) -> str:
     if len(shape) > MAX_RANK:
         raise ShapeError(f"shape {sizes.describe(shape)} has more than {MAX_RANK} axes")
     extents = "".join(f"{size}x" if isinstance(size, int) else "?x" for size in shape)
-    return f"tensor<{extents}{dtypes.spell(dtype)}>"
+    return f"tensor<{extents}{dtypes.format_type(dtype)}>"
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[[Array, ArrayLike], Array]:

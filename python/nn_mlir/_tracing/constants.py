@@ -12,7 +12,7 @@ from .._arrays import as_numpy
 from . import dtypes, ir
 from .array import Array, tensor_type
 from .dtypes import DType
-from .mistakes import TraceError
+from .errors import TraceError
 
 REGISTER_IT = "make its class a nest with nn_mlir.tree.register_dataclass or register_pytree_node"
 
@@ -35,7 +35,7 @@ class Constant(Array):
         if self.is_literal() or not self.data.size:
             type = self._type()
             return ir.emit_shared(
-                f"arith.constant {dtypes.spell_elements(self.data)} : {type}", type
+                f"arith.constant {dtypes.format_elements(self.data)} : {type}", type
             )
         return constant_value(self.data)
 
@@ -52,7 +52,7 @@ def constant_value(data: NDArray[Any]) -> ir.Value:
 
 def as_dtype(dtype: DTypeLike) -> DType:
     result = np.dtype(dtype).newbyteorder("=")
-    dtypes.spell(result)
+    dtypes.format_type(result)
     trace = ir.thread.trace
     return dtypes.FLOAT64 if trace and trace.widens_floats and dtypes.is_float(result) else result
 

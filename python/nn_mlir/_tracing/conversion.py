@@ -7,7 +7,7 @@ from . import dtypes
 from .array import Array
 from .constants import Constant, as_dtype, lift
 from .dtypes import DType
-from .mistakes import TraceError
+from .errors import TraceError
 from .primitives import check_range, elementwise, number
 
 
@@ -61,7 +61,7 @@ def cast(x: Array, dtype: DType, weak: bool = False) -> Array:
         return _cast_constant(x, dtype, weak)
     if x._weak and dtypes.is_integer(x.dtype) and dtypes.is_integer(dtype):
         _require_fit(x, dtype)
-    if dtypes.spell(x.dtype) == dtypes.spell(dtype):
+    if dtypes.format_type(x.dtype) == dtypes.format_type(dtype):
         return x._relabel(dtype, weak)
     if dtype == dtypes.BOOL:
         op = "arith.cmpf une," if from_float else "arith.cmpi ne,"

@@ -1,4 +1,4 @@
-"""Element types: their MLIR spelling, and how they combine."""
+"""Element types: their names in MLIR, and how they combine."""
 
 from collections.abc import Iterable
 from typing import Any, TypeAlias
@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .mistakes import TraceError
+from .errors import TraceError
 
 DType: TypeAlias = np.dtype[Any]
 
@@ -17,7 +17,7 @@ FLOAT32: DType = np.dtype(np.float32)
 FLOAT64: DType = np.dtype(np.float64)
 
 # MLIR's integers have no sign: the ops chosen for them do.
-_SPELLINGS = {
+_TYPE_NAMES = {
     "bool": "i1",
     "bfloat16": "bf16",
     **{f"float{bits}": f"f{bits}" for bits in (16, 32, 64)},
@@ -25,10 +25,10 @@ _SPELLINGS = {
 }
 
 
-def spell(dtype: DType) -> str:
-    if dtype.name not in _SPELLINGS:
+def format_type(dtype: DType) -> str:
+    if dtype.name not in _TYPE_NAMES:
         raise TraceError(f"dtype {dtype} is not supported; use a bool, an integer or a float")
-    return _SPELLINGS[dtype.name]
+    return _TYPE_NAMES[dtype.name]
 
 
 def is_float(dtype: DType) -> bool:
@@ -63,8 +63,8 @@ def join(operands: Iterable[tuple[DType, bool]]) -> tuple[DType, bool]:
     return np.result_type(*strong), False
 
 
-def spell_number(number: NDArray[Any]) -> str:
-    """Spells a 0-d array so that MLIR reads back the same bits."""
+def format_number(number: NDArray[Any]) -> str:
+    """Formats a 0-d array so that MLIR reads back the same bits."""
     if number.dtype == BOOL:
         return "true" if number else "false"
     if is_integer(number.dtype):
@@ -74,9 +74,9 @@ def spell_number(number: NDArray[Any]) -> str:
     return np.format_float_scientific(float(number), trim="0")
 
 
-def spell_elements(data: NDArray[Any]) -> str:
+def format_elements(data: NDArray[Any]) -> str:
     if data.size <= 1:
-        return f"dense<{spell_number(data.reshape(())) if data.size else ''}>"
+        return f"dense<{format_number(data.reshape(())) if data.size else ''}>"
     if data.dtype == BOOL:
         return f"dense<{str(data.tolist()).lower()}>"
     return f'dense<"0x{data.tobytes().hex()}">'

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from . import dtypes, ir
 from .array import Array
 from .dtypes import DType
-from .mistakes import ShapeError, TraceError
+from .errors import ShapeError, TraceError
 from .sizes import Size
 
 _serials = itertools.count()

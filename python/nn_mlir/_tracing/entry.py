@@ -13,7 +13,7 @@ from ..program import Function, Program
 from . import dtypes, ir, trees
 from .array import Array
 from .dtypes import DType
-from .mistakes import user_location
+from .errors import user_location
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -40,7 +40,7 @@ class Entry:
     def close(parameters: Sequence[ir.Value], outputs: Sequence[Array]) -> "Entry":
         results = [output._value() for output in outputs]
         ir.terminate("return", results)
-        location = ir.spell_location(ir.here())
+        location = ir.format_location(ir.here())
         return Entry(ir.current_trace(), parameters, results, [x.dtype for x in outputs], location)
 
     def text(
@@ -58,7 +58,7 @@ class Entry:
                 parameters.append(value)
                 passed.append(value.data.view(dtypes.signed(value.data.dtype)))
             else:
-                elements = dtypes.spell_elements(value.data)
+                elements = dtypes.format_elements(value.data)
                 lines.append(f"{value.name} = arith.constant {elements} : {value.type}")
         inputs = _with_names([value.declaration() for value in parameters], parameter_names or {})
         outputs = _with_names([value.type for value in self.results], result_names or {})

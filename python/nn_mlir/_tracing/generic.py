@@ -43,8 +43,8 @@ class _Writer:
         self.inputs: dict[tuple[ir.Value, tuple[Linear, ...]], tuple[ir.Value, ir.Value]] = {}
         self.scalars: dict[int, ir.Value] = {}
 
-    def spell_map(self, subscripts: Sequence[Linear]) -> str:
-        def spell(form: Linear) -> str:
+    def format_map(self, subscripts: Sequence[Linear]) -> str:
+        def format_form(form: Linear) -> str:
             terms = [
                 f"d{self.loops.index(loop)}" + (f" * {factor}" if factor != 1 else "")
                 for loop, factor in form.factors
@@ -52,7 +52,7 @@ class _Writer:
             return " + ".join(terms + [str(form.offset)] * (form.offset != 0 or not terms))
 
         counters = ", ".join(f"d{position}" for position in range(len(self.loops)))
-        return f"affine_map<({counters}) -> ({', '.join(map(spell, subscripts))})>"
+        return f"affine_map<({counters}) -> ({', '.join(map(format_form, subscripts))})>"
 
     def read(self, tensor: Array, subscripts: Sequence[Linear]) -> ir.Value:
         key = (tensor._value(), tuple(subscripts))
@@ -62,7 +62,7 @@ class _Writer:
             shape = [x.extent if x else n for x, n in zip(loops, tensor._sizes, strict=True)]
             operand = primitives.extract_slice(tensor, [0] * len(shape), shape)._value()
             with ir.inside(self.body):
-                self.inputs[key] = operand, ir.new_parameter(dtypes.spell(tensor.dtype))
+                self.inputs[key] = operand, ir.new_parameter(dtypes.format_type(tensor.dtype))
         return self.inputs[key][1]
 
     def bound_loops(self, output: Sequence[Loop]) -> None:
@@ -82,7 +82,10 @@ class _Writer:
         if isinstance(node, Read) and (subscripts := _subscripts(node)):
             return self.read(node.tensor, subscripts)
         tensor = node.tensor._value() if isinstance(node, Read) else None
-        operands, type = [self.scalars[id(x)] for x in node.operands], dtypes.spell(node.dtype)
+        operands, type = (
+            [self.scalars[id(x)] for x in node.operands],
+            dtypes.format_type(node.dtype),
+        )
         with ir.inside(self.body):
             if tensor:
                 places = [
@@ -95,7 +98,7 @@ class _Writer:
                 text = f"arith.index_cast {index.name} : index to i64"
             else:
                 assert isinstance(node, Computed)
-                text = primitives.spell_elementwise(node.op, operands, type)
+                text = primitives.format_elementwise(node.op, operands, type)
             return ir.emit_one(text, type, node.location)
 
 
@@ -128,7 +131,7 @@ def write_generic(
         ir.terminate("linalg.yield", [value])
 
     subscripts = [*(forms for _, forms in writer.inputs), list(map(_counter, parallel))]
-    maps = ", ".join(map(writer.spell_map, subscripts))
+    maps = ", ".join(map(writer.format_map, subscripts))
     kinds = ", ".join(['"parallel"'] * len(parallel) + ['"reduction"'] * len(reduced))
     inputs = [operand for operand, _ in writer.inputs.values()]
     arguments = ir.declarations([*(argument for _, argument in writer.inputs.values()), total])

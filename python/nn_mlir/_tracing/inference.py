@@ -10,15 +10,15 @@ from ..program import infer_types
 from . import dtypes, ir, primitives, sizes
 from .array import Array, tensor_type
 from .dtypes import DType
-from .mistakes import ShapeError
+from .errors import ShapeError
 from .sizes import Size
 
 
-def _spell_clause(name: str, value: object) -> str:
+def _format_clause(name: str, value: object) -> str:
     if value is True:
         return name
     if isinstance(value, float):
-        return f"{name} = {dtypes.spell_number(np.array(value))}"
+        return f"{name} = {dtypes.format_number(np.array(value))}"
     return f"{name} = {list(value) if isinstance(value, tuple) else value}"
 
 
@@ -44,7 +44,7 @@ def inferred_op(
     """
     inputs = primitives.values(operands)
     words = [f"nn.{name}", ", ".join(f"%{n}" for n in range(len(inputs)))]
-    words += [_spell_clause(*x) for x in clauses.items() if x[1] is not None and x[1] is not False]
+    words += [_format_clause(*x) for x in clauses.items() if x[1] is not None and x[1] is not False]
     groups = {key: primitives.values(group) for key, group in (optional or {}).items()}
     groups["sizes"] = sizes.dynamic_values(size for size in chosen or () if size is not None)
     for key, group in groups.items():

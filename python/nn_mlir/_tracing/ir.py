@@ -17,7 +17,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..errors import Location
-from .mistakes import TraceError, user_location
+from .errors import TraceError, user_location
 
 
 @dataclass(eq=False)
@@ -162,7 +162,7 @@ def quote(text: str) -> str:
 
 
 @functools.lru_cache(maxsize=1024)
-def spell_location(location: Location | None) -> str:
+def format_location(location: Location | None) -> str:
     return f" loc({quote(location.file)}:{location.line}:{location.column})" if location else ""
 
 
@@ -172,7 +172,7 @@ def emit(text: str, types: Iterable[str] = (), location: Location | None = None)
     location = location or here()
     results = [trace.new_value(type, trace.block, location) for type in types]
     head = f"{', '.join(result.name for result in results)} = " if results else ""
-    trace.block.lines.append(head + text + spell_location(location))
+    trace.block.lines.append(head + text + format_location(location))
     return results
 
 

@@ -9,7 +9,7 @@ from .array import Array, tensor_type
 from .constants import Constant
 from .dtypes import DType
 from .elements import Computed, Element
-from .mistakes import ShapeError
+from .errors import ShapeError
 from .sizes import Shape, Size
 
 
@@ -105,7 +105,7 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 def broadcast(x: Array, shape: Shape) -> Array:
     if x._sizes == shape:
         return x
-    mistake = f"shape {sizes.describe(x._sizes)} cannot be broadcast to {sizes.describe(shape)}"
+    message = f"shape {sizes.describe(x._sizes)} cannot be broadcast to {sizes.describe(shape)}"
     added = len(shape) - x.ndim
     kept = [
         axis
@@ -113,19 +113,19 @@ def broadcast(x: Array, shape: Shape) -> Array:
         if axis < 0 or size != 1 or shape[axis] == 1
     ]
     if added < 0 or not all(sizes.may_equal(x._sizes[axis - added], shape[axis]) for axis in kept):
-        raise ShapeError(mistake)
+        raise ShapeError(message)
     if isinstance(x, Constant) and x.is_literal() and sizes.is_static(shape):
-        return result(f"arith.constant {dtypes.spell_elements(x.data)} :", shape, x.dtype, x._weak)
+        return result(f"arith.constant {dtypes.format_elements(x.data)} :", shape, x.dtype, x._weak)
     x = reshape(x, [x._sizes[axis - added] for axis in kept])
     for size, axis in zip(x._sizes, kept, strict=True):
-        sizes.require_equal(size, shape[axis], f"{mistake}: axis {axis} has {{0}}, not {{1}}")
+        sizes.require_equal(size, shape[axis], f"{message}: axis {axis} has {{0}}, not {{1}}")
     x = conform(x, tuple(shape[axis] for axis in kept))
     if x.ndim == len(shape):
         return x
     return nn_op("broadcast", [x], f"dimensions = {kept}", shape, takes_sizes=True)
 
 
-def spell_elementwise(op: str, operands: Sequence[ir.Value], result_type: str) -> str:
+def format_elementwise(op: str, operands: Sequence[ir.Value], result_type: str) -> str:
     """The same text serves tensors and scalars."""
     signature = operands[-1].type
     if op == "arith.select":
@@ -143,12 +143,12 @@ def elementwise(op: str, *operands: Array, dtype: DType | None = None, weak: boo
         return Computed(op, operands, dtype, weak)
     shape = broadcast_shapes(*(operand._sizes for operand in operands))
     type = tensor_type(shape, dtype)
-    text = spell_elementwise(op, values([broadcast(x, shape) for x in operands]), type)
+    text = format_elementwise(op, values([broadcast(x, shape) for x in operands]), type)
     return Array(ir.emit_one(text, type), shape, dtype, weak)
 
 
-def _spell_slice(offsets: Sequence[Size], shape: Sequence[Size], strides: Sequence[int]) -> str:
-    return " ".join(map(sizes.spell_list, (offsets, shape, strides or [1] * len(shape))))
+def _format_slice(offsets: Sequence[Size], shape: Sequence[Size], strides: Sequence[int]) -> str:
+    return " ".join(map(sizes.format_list, (offsets, shape, strides or [1] * len(shape))))
 
 
 def extract_slice(
@@ -164,7 +164,7 @@ def extract_slice(
         return filled(0, kept, x.dtype, x._weak)
     if tuple(shape) == x._sizes and not any(offsets) and set(strides) <= {1}:
         return reshape(x, kept)
-    text = f"{ir.use(x._value())}{_spell_slice(offsets, shape, strides)} : {x._type()} to"
+    text = f"{ir.use(x._value())}{_format_slice(offsets, shape, strides)} : {x._type()} to"
     return result(f"tensor.extract_slice {text}", kept, x.dtype, x._weak)
 
 
@@ -179,7 +179,7 @@ def insert_slice(
     if 0 in shape:
         return x
     source, destination = values([part, x])
-    place = f"{ir.use(destination)}{_spell_slice(offsets, shape, strides)}"
+    place = f"{ir.use(destination)}{_format_slice(offsets, shape, strides)}"
     text = f"tensor.insert_slice {ir.use(source)} into {place} : {source.type} into"
     return result(text, x._sizes, x.dtype, x._weak)
 
@@ -208,9 +208,9 @@ def concatenate(parts: Sequence[Array], axis: int, shape: Shape) -> Array:
 
 
 def scalar(x: Constant) -> ir.Value:
-    type = dtypes.spell(x.dtype)
+    type = dtypes.format_type(x.dtype)
     suffix = "" if type == "i1" else f" : {type}"
-    return ir.emit_one(f"arith.constant {dtypes.spell_number(x.data.reshape(()))}{suffix}", type)
+    return ir.emit_one(f"arith.constant {dtypes.format_number(x.data.reshape(()))}{suffix}", type)
 
 
 def pad(x: Array, before: Sequence[Size], after: Sequence[Size], value: Array) -> Array:
@@ -225,7 +225,7 @@ def pad(x: Array, before: Sequence[Size], after: Sequence[Size], value: Array) -
         positions = [ir.new_parameter("index") for _ in shape]
         ir.terminate("tensor.yield", [padding])
     region = body.text(f" ^bb0({ir.declarations(positions)}):")
-    widths = f"low{sizes.spell_list(before)} high{sizes.spell_list(after)}"
+    widths = f"low{sizes.format_list(before)} high{sizes.format_list(after)}"
     text = f"tensor.pad {ir.use(x._value())} {widths} {region} : {x._type()} to"
     return result(text, shape, x.dtype, x._weak)
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from . import ir
-from .mistakes import ShapeError
+from .errors import ShapeError
 
 
 @dataclass(frozen=True)
@@ -194,7 +194,7 @@ def dynamic_values(sizes: Iterable[Size]) -> list[ir.Value]:
     return [index_value(size) for size in sizes if isinstance(size, Symbolic)]
 
 
-def spell_list(sizes: Iterable[Size]) -> str:
+def format_list(sizes: Iterable[Size]) -> str:
     """As the tensor dialect takes offsets and sizes: numbers and values mixed."""
     words = (str(size) if isinstance(size, int) else index_value(size).name for size in sizes)
     return f"[{', '.join(words)}]"

@@ -11,7 +11,7 @@ from . import dtypes, ir, sizes
 from .array import Array
 from .constants import REGISTER_IT, lift
 from .conversion import cast
-from .mistakes import ShapeError, TraceError
+from .errors import ShapeError, TraceError
 from .primitives import conform
 
 Tree: TypeAlias = Any
@@ -37,15 +37,15 @@ def flatten_exactly(tree: Tree) -> tuple[list[Any], optree.PyTreeSpec, Hashable]
     return *optree.tree_flatten(tree, note_keys, namespace=NAMESPACE), tuple(keys)
 
 
-def nuances(value: object) -> object:
+def static_cache_key(value: object) -> object:
     """Tells apart Python values that are equal but trace differently: 1 and 1.0, 0.0 and -0.0."""
     if isinstance(value, tuple):
-        return type(value), *map(nuances, value)
+        return type(value), *map(static_cache_key, value)
     if isinstance(value, float):
         return type(value), math.copysign(1, value)
     if dataclasses.is_dataclass(value) and type(value).__eq__ is not object.__eq__:
         fields = (x.name for x in dataclasses.fields(value) if x.compare)
-        return tuple(nuances(getattr(value, name, None)) for name in fields)
+        return tuple(static_cache_key(getattr(value, name, None)) for name in fields)
     return type(value)
 
 

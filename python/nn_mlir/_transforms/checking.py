@@ -13,7 +13,7 @@ from .._tracing.array import Array
 from .._tracing.constants import lift, to_numpy
 from .._tracing.conversion import cast
 from .._tracing.entry import Entry
-from .._tracing.mistakes import GradientError, ShapeError, TraceError
+from .._tracing.errors import GradientError, ShapeError, TraceError
 from .._tracing.trees import Tree
 from ..program import Program
 from .derivatives import grad, jvp

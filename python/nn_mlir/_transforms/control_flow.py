@@ -9,7 +9,7 @@ from .._tracing.arguments import as_size
 from .._tracing.array import Array, ArrayLike, Extent
 from .._tracing.conversion import as_bool, as_int64, cast
 from .._tracing.entry import transformation
-from .._tracing.mistakes import ShapeError, TraceError
+from .._tracing.errors import ShapeError, TraceError
 from .._tracing.primitives import values
 from .._tracing.sizes import Size
 from .._tracing.trees import Tree
@@ -57,12 +57,12 @@ def _trace_body(step: Callable[[Tree], Tree], init: Tree) -> _Body:
     return _Body(block, initial, current, following, structure)
 
 
-def _spell_carries(body: _Body) -> str:
+def _format_carries(body: _Body) -> str:
     pairs = zip(values(body.current), values(body.initial), strict=True)
     return f"({', '.join(f'{new.name} = {ir.use(old)}' for new, old in pairs)})"
 
 
-def _spell_types(arrays: Sequence[Array]) -> str:
+def _format_types(arrays: Sequence[Array]) -> str:
     return f"({', '.join(x._type() for x in arrays)})"
 
 
@@ -72,7 +72,7 @@ def _emit_for(counter: ir.Value, start: Size, stop: Size, body: _Body, mark: boo
     first, last, step = (sizes.index_value(bound).name for bound in (start, stop, 1))
     text = f"scf.for {counter.name} = {first} to {last} step {step}"
     if body.initial:
-        text += f" iter_args{_spell_carries(body)} -> {_spell_types(body.initial)}"
+        text += f" iter_args{_format_carries(body)} -> {_format_types(body.initial)}"
     text += f" {body.block.text()}{' {nn.checkpoint}' * mark}"
     return trees.emit_like(text, body.initial)
 
@@ -203,8 +203,8 @@ def while_loop(
         body.current = trees.parameters_like(body.initial)
         proceed = _as_condition(cond_fun(trees.unflatten(body.structure, body.current)))
         ir.terminate(f"scf.condition({proceed.name})", values(body.current))
-    types = _spell_types(body.initial)
-    text = f"scf.while {_spell_carries(body)} : {types} -> {types} {before.text()} do {after}"
+    types = _format_types(body.initial)
+    text = f"scf.while {_format_carries(body)} : {types} -> {types} {before.text()} do {after}"
     return trees.unflatten(body.structure, trees.emit_like(text, body.initial))
 
 
@@ -232,7 +232,7 @@ def cond(
             for x, model in zip(second, first, strict=True)
         ]
         ir.terminate("scf.yield", values(second))
-    types = f" -> {_spell_types(first)}" if first else ""
+    types = f" -> {_format_types(first)}" if first else ""
     text = f"scf.if {flag.name}{types} {then.text()} else {otherwise.text()}"
     results = trees.emit_like(text, first)
     for result, shape in zip(results, shapes, strict=True):

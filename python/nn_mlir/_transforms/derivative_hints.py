@@ -13,10 +13,10 @@ import optree
 from .._tracing import dtypes, ir, trees
 from .._tracing.array import Array
 from .._tracing.constants import lift
-from .._tracing.mistakes import TraceError
+from .._tracing.errors import TraceError
 from .._tracing.primitives import filled, values
 from .._tracing.trees import TracedLeaves, Tree
-from .derivatives import spell_bindings, spell_body
+from .derivatives import format_bindings, format_body
 from .signatures import ArgumentSet, signature_of
 
 P = ParamSpec("P")
@@ -43,8 +43,8 @@ def checkpoint(
             bound = trees.parameters_like(inputs.arrays)
             args, kwargs = inputs.replace(bound)
             output = TracedLeaves(function(*args, **kwargs))
-        head = f"nn.checkpoint {spell_bindings(bound, inputs.arrays)}"
-        text = f"{head} {spell_body(body, output.arrays)}"
+        head = f"nn.checkpoint {format_bindings(bound, inputs.arrays)}"
+        text = f"{head} {format_body(body, output.arrays)}"
         result: R = output.replace(trees.emit_like(text, output.arrays))
         return result
 
@@ -144,7 +144,7 @@ class custom_vjp(Generic[R]):  # noqa: N801
                 ir.emit(f"nn.assert {never.name}, {ir.quote(message)}")
                 yielded = list(map(_zeros_like, again))
             ir.terminate("nn.yield", values(yielded))
-        head = f"nn.custom_vjp {spell_bindings(bound, inputs)} {spell_body(body, outputs)}"
+        head = f"nn.custom_vjp {format_bindings(bound, inputs)} {format_body(body, outputs)}"
         declared = ir.declarations(values([*again, *results, *seeds]))
         text = f"{head} backward ({declared}) {backward.text()}"
         return trees.unflatten(output_structure, trees.emit_like(text, outputs))

@@ -14,7 +14,7 @@ from .._tracing.array import Array
 from .._tracing.constants import constant_value, lift
 from .._tracing.conversion import promote
 from .._tracing.entry import transformation
-from .._tracing.mistakes import ShapeError, TraceError
+from .._tracing.errors import ShapeError, TraceError
 from .._tracing.primitives import elementwise, values
 from .._tracing.trees import TracedLeaves, Tree
 from .signatures import as_positions
@@ -22,12 +22,12 @@ from .signatures import as_positions
 T = TypeVar("T")
 
 
-def spell_bindings(parameters: Sequence[Array], inputs: Sequence[Array]) -> str:
+def format_bindings(parameters: Sequence[Array], inputs: Sequence[Array]) -> str:
     pairs = zip(values(parameters), values(inputs), strict=True)
     return f"({', '.join(f'{new.name} = {ir.use(old)} : {old.type}' for new, old in pairs)})"
 
 
-def spell_body(block: ir.Block, yielded: Sequence[Array]) -> str:
+def format_body(block: ir.Block, yielded: Sequence[Array]) -> str:
     """Ends `block`, and returns the op's text from its arrow on."""
     with ir.inside(block):
         ir.terminate("nn.yield", values(yielded))
@@ -89,7 +89,7 @@ def value_and_grad(
             output = function(*(chosen.get(n, x) for n, x in enumerate(args)), **kwargs)
             loss, aux = _split_aux(output, has_aux)
             output = TracedLeaves((_as_loss(loss), aux))
-        text = f"nn.grad {spell_bindings(bound, inputs)} {spell_body(body, output.arrays)}"
+        text = f"nn.grad {format_bindings(bound, inputs)} {format_body(body, output.arrays)}"
         results = trees.emit_like(text, output.arrays + inputs)
         value = output.replace(results)
         gradients = trees.unflatten(structure, results[len(output.arrays) :])
@@ -143,8 +143,8 @@ def jvp(
     extra = TracedLeaves(aux)
     with ir.inside(body):
         yielded = leaves + stop_gradient(extra.arrays)
-    head = f"nn.jvp {spell_bindings(bound, inputs)} tangents({ir.names(values(seeds))})"
-    results = trees.emit_like(f"{head} {spell_body(body, yielded)}", yielded * 2)
+    head = f"nn.jvp {format_bindings(bound, inputs)} tangents({ir.names(values(seeds))})"
+    results = trees.emit_like(f"{head} {format_body(body, yielded)}", yielded * 2)
     value = trees.unflatten(output_structure, results[: len(leaves)])
     tangent = trees.unflatten(output_structure, results[len(yielded) :][: len(leaves)])
     return (value, tangent, extra.replace(results[len(leaves) :]))[: 2 + has_aux]
@@ -208,8 +208,8 @@ def vjp(function: Callable[..., Any], *primals: Tree, has_aux: bool = False) -> 
         with ir.inside(ir.new_block()) as region:
             again = trees.parameters_like(inputs)
             yielded = list(itertools.compress(forward.call(again), is_float))
-        head = f"nn.vjp {spell_bindings(again, inputs)} cotangents({ir.names(values(seeds))})"
-        results = trees.emit_like(f"{head} {spell_body(region, yielded)}", yielded + inputs)
+        head = f"nn.vjp {format_bindings(again, inputs)} cotangents({ir.names(values(seeds))})"
+        results = trees.emit_like(f"{head} {format_body(region, yielded)}", yielded + inputs)
         return trees.unflatten(structure, results[len(yielded) :])
 
     results = forward.call(inputs)

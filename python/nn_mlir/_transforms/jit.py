@@ -19,7 +19,7 @@ from .._native import type_key
 from .._tracing import dtypes, ir, trees
 from .._tracing.constants import to_numpy
 from .._tracing.entry import Entry, restore_signs
-from .._tracing.mistakes import TraceError
+from .._tracing.errors import TraceError
 from .._tracing.trees import Tree
 from ..program import Program
 from .donation import pair_donations
@@ -150,7 +150,7 @@ class JitFunction(Generic[R]):
             call = self._split(args, kwargs)
             nest = tuple(call.traced.values())
             static = tuple(call.static.values())
-            form = (tuple(call.traced), tuple(call.static), static, trees.nuances(static))
+            form = (tuple(call.traced), tuple(call.static), static, trees.static_cache_key(static))
         kinds = type_key(nest) or _general_type_key(nest)
         known = self._by_call.get((form, kinds))
         if known is None:

@@ -15,7 +15,7 @@ from .._tracing import dtypes, ir, sizes
 from .._tracing.array import Array, tensor_type
 from .._tracing.constants import as_dtype, is_python_data, to_numpy
 from .._tracing.dtypes import DType
-from .._tracing.mistakes import ShapeError, TraceError
+from .._tracing.errors import ShapeError, TraceError
 from ..program import DeviceArray
 
 DynamicAxes: TypeAlias = int | Sequence[int] | Mapping[int, str | None]

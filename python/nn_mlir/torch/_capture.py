@@ -22,7 +22,7 @@ from ._exports import Exports, plan_exports
 from ._internals import FakeTensorMode, schema_of, storage_of, unwrap, without_dispatch_modes
 from ._lowerings.registry import aten, decompositions
 from ._nodes import IS_VISIBLE, tensors_in
-from ._rehearsal import Origin, Rehearsal, edges_behind, functionalized
+from ._rehearsal import FakeTensorTrace, Origin, edges_behind, functionalized
 from ._tensors import TensorType, numpy_dtype
 from ._translation import Translation, number_draws
 
@@ -65,36 +65,38 @@ def _apart_from_the_caller(save: Callable[[torch.Tensor], None]) -> Iterator[Non
         yield
 
 
-def _entangled(rehearsal: Rehearsal, nodes: Sequence[Node], computed: Sequence[Any]) -> set[Node]:
+def _outputs_used_by_other_outputs(
+    fake_trace: FakeTensorTrace, nodes: Sequence[Node], computed: Sequence[Any]
+) -> set[Node]:
     """Finds the values that the caller sees and that other results are computed from.
 
     A gradient with respect to one would miss every path that stays inside the compiled part.
     """
     inside = set(nodes)
-    visible = [x for n, x in enumerate(rehearsal.inputs) if rehearsal.is_written(n)]
+    visible = [x for n, x in enumerate(fake_trace.inputs) if fake_trace.is_written(n)]
     for node in nodes:
         if node.meta.get(IS_VISIBLE) and not inside.issuperset(node.users):
-            visible += tensors_in(rehearsal.values[node])
+            visible += tensors_in(fake_trace.values[node])
     behind = edges_behind(computed)
     order = {node: position for position, node in enumerate(nodes)}
     last = set()
     for tensor in visible:
         makers = [
-            rehearsal.producers.get(id(tensor)),
-            *rehearsal.writers.get(storage_of(tensor), ()),
+            fake_trace.producers.get(id(tensor)),
+            *fake_trace.writers.get(storage_of(tensor), ()),
         ]
         if (tensor.grad_fn, tensor.output_nr) in behind and any(makers):
             last.add(max(filter(None, makers), key=order.__getitem__))
     return last - {nodes[-1]}
 
 
-def _separate_losses(rehearsal: Rehearsal, nodes: Sequence[Node]) -> set[Node]:
+def _separate_losses(fake_trace: FakeTensorTrace, nodes: Sequence[Node]) -> set[Node]:
     """Finds scalars that share no history with the next one, so that each has its own backward."""
     inside = set(nodes)
     losses = [
-        (node, edges_behind([value], rehearsal.sources))
+        (node, edges_behind([value], fake_trace.sources))
         for node in nodes
-        if node.meta.get(IS_VISIBLE) and isinstance(value := rehearsal.values[node], torch.Tensor)
+        if node.meta.get(IS_VISIBLE) and isinstance(value := fake_trace.values[node], torch.Tensor)
         if value.requires_grad and value.ndim == 0 and not inside.issuperset(node.users)
     ]
     pairs = itertools.pairwise(losses)
@@ -148,39 +150,39 @@ def capture(
     def save(tensor: torch.Tensor) -> None:
         saved.add(storage_of(tensor))
 
-    def rehearse(*fakes: torch.Tensor) -> list[torch.Tensor]:
+    def run_on_fakes(*fakes: torch.Tensor) -> list[torch.Tensor]:
         nonlocal exports
         with functionalized():
-            rehearsal = Rehearsal(fakes, origins)
-            rehearsal.values.update(bind(rehearsal.inputs))
+            fake_trace = FakeTensorTrace(fakes, origins)
+            fake_trace.values.update(bind(fake_trace.inputs))
             for node in nodes:
                 try:
-                    rehearsal.run(node)
+                    fake_trace.run(node)
                 except UnsupportedError as error:
                     cuts.eager[node] = error.message
                     return []
             leaving = [node for node in nodes if not inside.issuperset(node.users)]
-            if needed := rehearsal.leaves_needed_by(leaving):
+            if needed := fake_trace.leaves_needed_by(leaving):
                 cuts.eager = dict.fromkeys(needed, "autograd needs its result later")
                 return []
-            exports, computed = plan_exports(rehearsal, leaving)
-            for position, tensor in enumerate(rehearsal.inputs):
-                if rehearsal.is_written(position):
-                    written[position] = rehearsal.has_new_version(position)
-                    writers.update(rehearsal.writers[storage_of(tensor)])
+            exports, computed = plan_exports(fake_trace, leaving)
+            for position, tensor in enumerate(fake_trace.inputs):
+                if fake_trace.is_written(position):
+                    written[position] = fake_trace.has_new_version(position)
+                    writers.update(fake_trace.writers[storage_of(tensor)])
                     computed.append(tensor)
                 if storage_of(tensor) not in saved:
                     unsaved.add(position)
             if len(nodes) > 1:
-                cuts.alone = rehearsal.hidden_writers
-                cuts.last = _entangled(rehearsal, nodes, computed) | _separate_losses(
-                    rehearsal, nodes
-                )
+                cuts.alone = fake_trace.hidden_writers
+                cuts.last = _outputs_used_by_other_outputs(
+                    fake_trace, nodes, computed
+                ) | _separate_losses(fake_trace, nodes)
             outputs.extend(map(TensorType.of, computed))
-            for bits in map(rehearsal.reach, computed):
+            for bits in map(fake_trace.reach, computed):
                 reaches.append(frozenset(n for n in range(len(fakes)) if bits >> n & 1))
             results = list(map(unwrap, computed))
-            rehearsal.attribute(nodes[-1])
+            fake_trace.attribute(nodes[-1])
             return results
 
     with _apart_from_the_caller(save), FakeTensorMode():
@@ -188,7 +190,7 @@ def capture(
             torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device=x.device)
             for x in tensors
         ]
-        module = make_fx(rehearse, decompositions())(*fakes)
+        module = make_fx(run_on_fakes, decompositions())(*fakes)
     if cuts.eager:
         return cuts
     # Also those whose results go unused, which depends on where the graph is cut.

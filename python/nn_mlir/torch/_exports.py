@@ -16,7 +16,7 @@ from torch.fx import Node
 
 from ._internals import is_dense, storage_of, tree_map_only
 from ._nodes import run_node, tensors_in
-from ._rehearsal import Rehearsal
+from ._rehearsal import FakeTensorTrace
 
 _INPUTS, _OUTPUTS, _FIRST_VIEW = range(3)
 
@@ -54,13 +54,15 @@ class Exports:
         return _fill(self.values, groups)
 
 
-def plan_exports(rehearsal: Rehearsal, nodes: Iterable[Node]) -> tuple[Exports, list[torch.Tensor]]:
+def plan_exports(
+    fake_trace: FakeTensorTrace, nodes: Iterable[Node]
+) -> tuple[Exports, list[torch.Tensor]]:
     """Also returns the tensors that compiled code must compute."""
     exports = Exports()
     computed: list[torch.Tensor] = []
-    values = {node: rehearsal.values[node] for node in nodes}
-    places = {id(x): _Place(_INPUTS, n) for n, x in enumerate(rehearsal.inputs)}
-    distinct = {id(x): x for x in (*rehearsal.inputs, *tensors_in(list(values.values())))}
+    values = {node: fake_trace.values[node] for node in nodes}
+    places = {id(x): _Place(_INPUTS, n) for n, x in enumerate(fake_trace.inputs)}
+    distinct = {id(x): x for x in (*fake_trace.inputs, *tensors_in(list(values.values())))}
     sharers = Counter(map(storage_of, distinct.values()))
     replayed: dict[Node, int] = {}
 
@@ -70,8 +72,8 @@ def plan_exports(rehearsal: Rehearsal, nodes: Iterable[Node]) -> tuple[Exports, 
     def place(tensor: torch.Tensor) -> _Place:
         if id(tensor) in places:
             return places[id(tensor)]
-        node, storage = rehearsal.producers[id(tensor)], storage_of(tensor)
-        operands = {operand: rehearsal.values[operand] for operand in node.all_input_nodes}
+        node, storage = fake_trace.producers[id(tensor)], storage_of(tensor)
+        operands = {operand: fake_trace.values[operand] for operand in node.all_input_nodes}
         is_view = storage in map(storage_of, tensors_in(list(operands.values())))
         is_whole = is_dense(tensor) and tensor.nbytes == tensor.untyped_storage().nbytes()
         if is_view and (sharers[storage] > 1 or not is_whole):
@@ -80,7 +82,7 @@ def plan_exports(rehearsal: Rehearsal, nodes: Iterable[Node]) -> tuple[Exports, 
             if node not in replayed:
                 exports.views.append((node, place_all(operands)))
                 replayed[node] = _FIRST_VIEW + len(exports.views) - 1
-            position = list(map(id, tensors_in(rehearsal.values[node]))).index(id(tensor))
+            position = list(map(id, tensors_in(fake_trace.values[node]))).index(id(tensor))
             places[id(tensor)] = _Place(replayed[node], position)
         else:
             places[id(tensor)] = _Place(_OUTPUTS, len(computed))

@@ -14,7 +14,7 @@ import torch
 from .._tracing import dtypes, ir, trees
 from .._tracing.array import Array
 from .._tracing.conversion import cast
-from .._tracing.mistakes import TraceError
+from .._tracing.errors import TraceError
 from .._transforms.derivatives import vjp
 from .._transforms.signatures import Input, declare_inputs
 from ..errors import Error
@@ -261,7 +261,7 @@ def function(f: Callable[..., Any], /) -> Callable[..., Any]:
         fixed = tuple(map(_fixed, leaves))
         if spans_devices(tensors):
             raise TraceError("the tensors of an nn_mlir function must be on one device")
-        key = (nest, fixed, trees.nuances(fixed))
+        key = (nest, fixed, trees.static_cache_key(fixed))
         kernel = kernels.get(key) or kernels.setdefault(key, _Forward(f, nest, fixed))
         are_plain = all(type(x) in (torch.Tensor, torch.nn.Parameter) for x in tensors)
         if are_plain and not is_in_torch_dispatch_mode():

@@ -136,7 +136,7 @@ def _is_expanded(tensor: torch.Tensor) -> bool:
     return any(n > 1 and not step for n, step in zip(tensor.shape, tensor.stride(), strict=True))
 
 
-class Rehearsal:
+class FakeTensorTrace:
     def __init__(self, fakes: Sequence[torch.Tensor], origins: Sequence[Origin]) -> None:
         self._origins = origins
         # The tensors that nodes have made require a gradient.

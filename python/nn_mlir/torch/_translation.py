@@ -16,7 +16,7 @@ from .._tracing import dtypes, ir
 from .._tracing.array import Array
 from .._tracing.constants import lift
 from .._tracing.conversion import cast
-from .._tracing.mistakes import BoundsError, ShapeError, TraceError
+from .._tracing.errors import BoundsError, ShapeError, TraceError
 from .._tracing.primitives import filled
 from .._transforms.derivatives import stop_gradient, vjp
 from . import _lowerings  # noqa: F401

@@ -88,18 +88,18 @@ def _attention(
     def hide_future(x: Array) -> Array:
         return x if is_seen is None else nn.where(is_seen, x, -math.inf)
 
-    # The mask tells which queries are blind, and is smaller than the scores.
-    is_blind = None
+    # Find fully masked rows from the mask, which is smaller than the scores.
+    is_fully_masked = None
     if mask is not None:
-        is_blind = is_masked_out(hide_future(widen(mask)), -1)
-        scores += nn.where(is_blind, 0, widen(mask))
+        is_fully_masked = is_masked_out(hide_future(widen(mask)), -1)
+        scores += nn.where(is_fully_masked, 0, widen(mask))
     scores = hide_future(scores)
 
-    def zero_blind(x: Array) -> Array:
-        return x if is_blind is None else nn.where(is_blind, 0, x)
+    def zero_masked_rows(x: Array) -> Array:
+        return x if is_fully_masked is None else nn.where(is_fully_masked, 0, x)
 
-    y = zero_blind(finish_weights(nn.softmax(scores)) @ value)
-    return y, lambda: zero_blind(nn.logsumexp(nn.stop_gradient(scores), -1, keepdims=True))
+    y = zero_masked_rows(finish_weights(nn.softmax(scores)) @ value)
+    return y, lambda: zero_masked_rows(nn.logsumexp(nn.stop_gradient(scores), -1, keepdims=True))
 
 
 def _linear(x: Array, weight: Array, bias: Array) -> Array:

@@ -28,7 +28,7 @@ def reinterpret(out: Result, x: Array) -> Array:
     if x.itemsize != out.dtype.itemsize or dtypes.BOOL in (x.dtype, out.dtype):
         raise UnsupportedError(f"it views {x.dtype} as {out.dtype}")
     x = nn.stop_gradient(x)
-    if dtypes.spell(x.dtype) == dtypes.spell(out.dtype):
+    if dtypes.format_type(x.dtype) == dtypes.format_type(out.dtype):
         return convert(x, out.dtype)
     return primitives.elementwise("arith.bitcast", x, dtype=out.dtype)
 

@@ -16,32 +16,32 @@ def user_location() -> Location:
     return Location(frame.f_code.co_filename, frame.f_lineno or 0, 0)
 
 
-class _Mistake(Error):  # noqa: N818
+class _LocatedError(Error):
     def __init__(
         self, message: str, location: Location | None = None, diagnostics: Sequence[Diagnostic] = ()
     ) -> None:
         super().__init__(message, location or user_location(), tuple(diagnostics))
 
 
-class TraceError(_Mistake, TypeError):
+class TraceError(_LocatedError, TypeError):
     """A value of the wrong kind or dtype, or a traced array where it cannot be used."""
 
     __module__ = "nn_mlir"
 
 
-class ShapeError(_Mistake, ValueError):
+class ShapeError(_LocatedError, ValueError):
     """Shapes, axes or options that do not fit together."""
 
     __module__ = "nn_mlir"
 
 
-class BoundsError(_Mistake, IndexError):
+class BoundsError(_LocatedError, IndexError):
     """An index that is wrong whatever the arrays hold."""
 
     __module__ = "nn_mlir"
 
 
-class GradientError(_Mistake, AssertionError):
+class GradientError(_LocatedError, AssertionError):
     """`check_gradients` found a derivative that disagrees with finite differences."""
 
     __module__ = "nn_mlir"
