@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 
 import nn_mlir
-from nn_mlir.torch._cuda import Cuda
+from nn_mlir.torch._runtime.cuda import Cuda
 
 from ..ir_layers import write_step
 from ..peer import make_step, to_tensors

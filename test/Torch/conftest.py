@@ -2,7 +2,7 @@ import pytest
 import torch
 from simulation import Simulated
 
-from nn_mlir.torch import _targets
+from nn_mlir.torch._runtime import targets as _targets
 
 
 def pytest_addoption(parser):

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from nn_mlir.torch._cuda import Cuda
+from nn_mlir.torch._runtime.cuda import Cuda
 
 
 def _view(address, parameter):

@@ -6,9 +6,9 @@ from simulation import Simulated
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 import nn_mlir
-from nn_mlir.torch import _targets
-from nn_mlir.torch._capture import Capture, capture
-from nn_mlir.torch._cuda import Cuda
+from nn_mlir.torch._capture.runs import Capture, capture
+from nn_mlir.torch._runtime import targets as _targets
+from nn_mlir.torch._runtime.cuda import Cuda
 
 aten = torch.ops.aten
 GPU = torch.device("cuda", 0)

@@ -226,7 +226,7 @@ def test_a_changed_batch_size():
 
 
 def test_numbers_that_change_at_each_step_need_no_new_code(monkeypatch):
-    from nn_mlir.torch import _segments
+    from nn_mlir.torch._capture import segments as _segments
 
     captures, capture = [], _segments.capture
     monkeypatch.setattr(_segments, "capture", lambda *args: captures.append(0) or capture(*args))

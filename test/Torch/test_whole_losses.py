@@ -8,7 +8,7 @@ from comparing import assert_same_derivatives, derivatives, random
 from torch import nn
 
 import nn_mlir.torch
-from nn_mlir.torch import _segments
+from nn_mlir.torch._capture import segments as _segments
 
 
 def grad(y, x, **options):

@@ -10,8 +10,11 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
+from ._capture.higher_order import higher_order_step
+from ._capture.scalars import hoist_numbers
+from ._capture.segments import Options, Segment, Step, Values, eager_step, in_sequence, schedule
+from ._capture.untraceable import keep_untraceable_functions_whole
 from ._errors import Fallbacks
-from ._higher_order import higher_order_step
 from ._internals import (
     FakeTensor,
     HigherOrderOperator,
@@ -29,11 +32,8 @@ from ._nodes import (
     short_name,
     tensors_in,
 )
-from ._scalars import hoist_numbers
-from ._segments import Options, Segment, Step, Values, eager_step, in_sequence, schedule
-from ._targets import spans_devices
-from ._tensors import why_foreign
-from ._untraceable import keep_untraceable_functions_whole
+from ._runtime.targets import spans_devices
+from ._runtime.tensors import why_foreign
 
 _AUTOGRAD_BOOKKEEPING = ("_get_data_attr", "accumulate_grad_", "detach_")
 

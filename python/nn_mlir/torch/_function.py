@@ -18,9 +18,6 @@ from .._tracing.errors import TraceError
 from .._transforms.derivatives import vjp
 from .._transforms.signatures import Input, declare_inputs
 from ..errors import Error
-from ._autograd import Differentiable
-from ._calls import Target
-from ._computation import Computation, Lifetimes, Positions
 from ._internals import (
     TreeSpec,
     is_in_torch_dispatch_mode,
@@ -30,8 +27,11 @@ from ._internals import (
 )
 from ._lowerings.registry import Result, lowering
 from ._nodes import tensors_in
-from ._targets import device_of, spans_devices, target_for
-from ._tensors import TORCH_DTYPES, TensorType, numpy_dtype, why_foreign
+from ._runtime.autograd import Differentiable
+from ._runtime.calls import Target
+from ._runtime.computation import Computation, Lifetimes, Positions
+from ._runtime.targets import device_of, spans_devices, target_for
+from ._runtime.tensors import TORCH_DTYPES, TensorType, numpy_dtype, why_foreign
 
 # The dispatcher cannot carry a Python object, so its op takes a name.
 _by_name: weakref.WeakValueDictionary[str, _Kernel] = weakref.WeakValueDictionary()

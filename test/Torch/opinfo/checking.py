@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 import torch
 
 from nn_mlir.torch import UnsupportedError, backend
-from nn_mlir.torch._capture import Cuts, capture
-from nn_mlir.torch._host import Host
+from nn_mlir.torch._capture.runs import Cuts, capture
 from nn_mlir.torch._lowerings import registry
-from nn_mlir.torch._tensors import why_foreign
+from nn_mlir.torch._runtime.host import Host
+from nn_mlir.torch._runtime.tensors import why_foreign
 
 from .cases import Outcome, cases_of, differentiate, tolerances_of
 from .refusals import kind_of

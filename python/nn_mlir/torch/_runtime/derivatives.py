@@ -11,10 +11,10 @@ from collections.abc import Mapping
 
 import torch
 
-from ..program import Program
-from ._calls import Call, Entry, Tensors
-from ._computation import Computation, Lifetimes, Positions
-from ._tensors import TensorType
+from ...program import Program
+from .calls import Call, Entry, Tensors
+from .computation import Computation, Lifetimes, Positions
+from .tensors import TensorType
 
 
 class Derivatives:

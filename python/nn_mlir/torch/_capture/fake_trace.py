@@ -17,9 +17,8 @@ import torch
 from torch.fx import Node
 from torch.fx.experimental.proxy_tensor import get_proxy_mode, get_proxy_slot
 
-from ._errors import UnsupportedError
-from ._gradients import GradCall
-from ._internals import (
+from .._errors import UnsupportedError
+from .._internals import (
     DATA_DEPENDENT_ERRORS,
     FunctionalTensor,
     FunctionalTensorMode,
@@ -35,9 +34,10 @@ from ._internals import (
     unwrap,
     version_of,
 )
-from ._lowerings.registry import aten
-from ._nodes import makes_leaf, run_node, takes_gradients, tensors_in
-from ._translation import IS_CONSTANT, ORIGIN
+from .._lowerings.registry import aten
+from .._nodes import makes_leaf, run_node, takes_gradients, tensors_in
+from .gradients import GradCall
+from .translation import IS_CONSTANT, ORIGIN
 
 
 class Origin(enum.Enum):

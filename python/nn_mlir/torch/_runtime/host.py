@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import torch
 
-from .. import _native
-from ._calls import Call, Entry, Tensors
-from ._errors import as_check_error
-from ._internals import LIBRARY_PATH
-from ._tensors import view_as_tensor
+from ... import _native
+from .._errors import as_check_error
+from .._internals import LIBRARY_PATH
+from .calls import Call, Entry, Tensors
+from .tensors import view_as_tensor
 
 _OPENMP = _native.find_openmp(LIBRARY_PATH)
 

@@ -5,7 +5,7 @@ import operator
 import torch
 from torch.fx import Node
 
-from ._nodes import example_of, tensors_in
+from .._nodes import example_of, tensors_in
 
 _OUT_OF_PLACE = {
     operator.iadd: operator.add,

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 import torch
 
-from ._calls import Target
-from ._cuda import Cuda
-from ._host import Host
+from .calls import Target
+from .cuda import Cuda
+from .host import Host
 
 CPU = torch.device("cpu")
 

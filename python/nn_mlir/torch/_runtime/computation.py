@@ -10,13 +10,13 @@ from typing import TypeAlias
 import numpy as np
 import torch
 
-from .._tracing import ir
-from .._tracing.array import Array
-from .._tracing.entry import Entry as TracedEntry
-from .._transforms.signatures import Input, declare_inputs
-from ..program import Program
-from ._calls import Call, Entry, Target, Tensors
-from ._tensors import TensorType, numpy_dtype, view_as_tensor
+from ..._tracing import ir
+from ..._tracing.array import Array
+from ..._tracing.entry import Entry as TracedEntry
+from ..._transforms.signatures import Input, declare_inputs
+from ...program import Program
+from .calls import Call, Entry, Target, Tensors
+from .tensors import TensorType, numpy_dtype, view_as_tensor
 
 Positions: TypeAlias = tuple[int, ...]
 ArrayFunction: TypeAlias = Callable[[Sequence[Array]], Sequence[Array]]

@@ -12,9 +12,9 @@ import torch
 import torch.utils.checkpoint
 from torch.fx import GraphModule, Node
 
-from ._internals import set_grad_enabled
-from ._nodes import run_node, short_name
-from ._segments import Step, Values
+from .._internals import set_grad_enabled
+from .._nodes import run_node, short_name
+from .segments import Step, Values
 
 Compiler: TypeAlias = Callable[[GraphModule], Callable[..., Any]]
 

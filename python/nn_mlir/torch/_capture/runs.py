@@ -13,18 +13,18 @@ import torch
 from torch.fx import Node
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from .._tracing import ir
-from .._transforms.signatures import Input, declare_inputs
-from ._calls import Target
-from ._computation import Computation, Lifetimes
-from ._errors import UnsupportedError
-from ._exports import Exports, plan_exports
-from ._internals import FakeTensorMode, schema_of, storage_of, unwrap, without_dispatch_modes
-from ._lowerings.registry import aten, decompositions
-from ._nodes import IS_VISIBLE, tensors_in
-from ._rehearsal import FakeTensorTrace, Origin, edges_behind, functionalized
-from ._tensors import TensorType, numpy_dtype
-from ._translation import Translation, number_draws
+from ..._tracing import ir
+from ..._transforms.signatures import Input, declare_inputs
+from .._errors import UnsupportedError
+from .._internals import FakeTensorMode, schema_of, storage_of, unwrap, without_dispatch_modes
+from .._lowerings.registry import aten, decompositions
+from .._nodes import IS_VISIBLE, tensors_in
+from .._runtime.calls import Target
+from .._runtime.computation import Computation, Lifetimes
+from .._runtime.tensors import TensorType, numpy_dtype
+from .exports import Exports, plan_exports
+from .fake_trace import FakeTensorTrace, Origin, edges_behind, functionalized
+from .translation import Translation, number_draws
 
 
 @dataclass

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .._arrays import dtype_named
-from .._native import MAX_RANK
-from .._tracing.array import Array
-from .._tracing.dtypes import DType
-from ._internals import contiguous_strides, is_dense, is_zero_tensor
+from ..._arrays import dtype_named
+from ..._native import MAX_RANK
+from ..._tracing.array import Array
+from ..._tracing.dtypes import DType
+from .._internals import contiguous_strides, is_dense, is_zero_tensor
 
 _NAMES = ("bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64")
 _NUMPY_DTYPES = {getattr(torch, name): dtype_named(name) for name in (*_NAMES, "bfloat16")}

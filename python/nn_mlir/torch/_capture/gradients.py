@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ._errors import UnsupportedError
+from .._errors import UnsupportedError
 
 
 @torch.library.custom_op("nn_mlir::grad", mutates_args=())

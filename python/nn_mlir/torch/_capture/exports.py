@@ -14,9 +14,9 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from ._internals import is_dense, storage_of, tree_map_only
-from ._nodes import run_node, tensors_in
-from ._rehearsal import FakeTensorTrace
+from .._internals import is_dense, storage_of, tree_map_only
+from .._nodes import run_node, tensors_in
+from .fake_trace import FakeTensorTrace
 
 _INPUTS, _OUTPUTS, _FIRST_VIEW = range(3)
 

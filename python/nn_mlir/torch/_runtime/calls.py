@@ -8,8 +8,8 @@ from typing import Protocol, TypeAlias
 
 import torch
 
-from ..program import Function, Program
-from ._tensors import TORCH_DTYPES, TensorType
+from ...program import Function, Program
+from .tensors import TORCH_DTYPES, TensorType
 
 Tensors: TypeAlias = Sequence[torch.Tensor]
 # Maps the inputs and what a forward pass has stored to the outputs and what this one stores. How

@@ -11,21 +11,21 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from .._arrays import as_numpy
-from .._tracing import dtypes, ir
-from .._tracing.array import Array
-from .._tracing.constants import lift
-from .._tracing.conversion import cast
-from .._tracing.errors import BoundsError, ShapeError, TraceError
-from .._tracing.primitives import filled
-from .._transforms.derivatives import stop_gradient, vjp
-from . import _lowerings  # noqa: F401
-from ._errors import UnsupportedError, location_of
-from ._gradients import GRAD
-from ._internals import schema_of, tree_map
-from ._lowerings.registry import RULES, Result, aten
-from ._overflow import refuse_overflow
-from ._tensors import numpy_dtype, why_foreign
+from ..._arrays import as_numpy
+from ..._tracing import dtypes, ir
+from ..._tracing.array import Array
+from ..._tracing.constants import lift
+from ..._tracing.conversion import cast
+from ..._tracing.errors import BoundsError, ShapeError, TraceError
+from ..._tracing.primitives import filled
+from ..._transforms.derivatives import stop_gradient, vjp
+from .. import _lowerings  # noqa: F401
+from .._errors import UnsupportedError, location_of
+from .._internals import schema_of, tree_map
+from .._lowerings.registry import RULES, Result, aten
+from .._runtime.tensors import numpy_dtype, why_foreign
+from .gradients import GRAD
+from .overflow import refuse_overflow
 
 # Keys of a node's `meta`: the node of Dynamo's that it came from, and whether autograd takes its
 # value for a constant.

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from ._errors import UnsupportedError
-from ._internals import schema_of, without_dispatch_modes
-from ._nodes import tensors_in
+from .._errors import UnsupportedError
+from .._internals import schema_of, without_dispatch_modes
+from .._nodes import tensors_in
 
 
 def _fits(number: float, dtypes: Iterable[torch.dtype]) -> bool:

@@ -12,14 +12,14 @@ from typing import Any, TypeAlias
 import torch
 from torch.fx import Node
 
-from ._autograd import Differentiable
-from ._calls import Target
-from ._capture import Capture, Cuts, capture
-from ._errors import Fallbacks
-from ._internals import storage_of, tree_flatten, tree_map_only
-from ._nodes import device_of_node, is_for_autograd, run_node, takes_gradients
-from ._rehearsal import Origin
-from ._targets import target_for
+from .._errors import Fallbacks
+from .._internals import storage_of, tree_flatten, tree_map_only
+from .._nodes import device_of_node, is_for_autograd, run_node, takes_gradients
+from .._runtime.autograd import Differentiable
+from .._runtime.calls import Target
+from .._runtime.targets import target_for
+from .fake_trace import Origin
+from .runs import Capture, Cuts, capture
 
 Values: TypeAlias = dict[Node, Any]
 Step: TypeAlias = Callable[[Values], None]

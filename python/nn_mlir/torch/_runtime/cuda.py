@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import torch
 
-from .. import _native
-from ..program import Function, Parameter
-from . import _internals
-from ._calls import Call, Entry, Tensors
-from ._errors import as_check_error
+from ... import _native
+from ...program import Function, Parameter
+from .. import _internals
+from .._errors import as_check_error
+from .calls import Call, Entry, Tensors
 
 # What compiled code asks of an address, and what is fastest.
 _ALIGNMENT, _BEST_ALIGNMENT = 16, 256

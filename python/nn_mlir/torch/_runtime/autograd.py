@@ -22,12 +22,12 @@ from typing import Any
 
 import torch
 
-from ..errors import CompileError
-from . import _internals
-from ._calls import Tensors
-from ._computation import Computation, Positions
-from ._derivatives import Derivatives, Pullback, Stages
-from ._errors import UnsupportedError
+from ...errors import CompileError
+from .. import _internals
+from .._errors import UnsupportedError
+from .calls import Tensors
+from .computation import Computation, Positions
+from .derivatives import Derivatives, Pullback, Stages
 
 
 class Differentiable:

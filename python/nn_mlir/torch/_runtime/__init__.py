@@ -1,0 +1,1 @@
+"""Compiles and calls a captured computation, and gives it a place in autograd."""
