@@ -58,7 +58,6 @@ from ._layers import (
     spatial_transformer_grid,
     spatial_transformer_sampler,
 )
-from ._notation import fromfunction, max_over, min_over, prod_over, sum_over
 from ._numpy.arithmetic import (
     abs,
     add,
@@ -208,6 +207,7 @@ from ._numpy.logic import (
     select,
     where,
 )
+from ._numpy.notation import fromfunction, max_over, min_over, prod_over, sum_over
 from ._numpy.products import (
     convolve,
     cross,
@@ -283,6 +283,7 @@ from ._numpy.sorting import (
 from ._optimizers import Optimizer, adam, sgd
 from ._random import dropout, random_normal, random_permutation, random_uniform
 from ._tracing.array import Array, ArrayLike
+from ._tracing.array import namespaces as _namespaces
 from ._tracing.errors import BoundsError, GradientError, ShapeError, TraceError
 from ._transforms.checking import check_gradients
 from ._transforms.control_flow import cond, fori_loop, scan, switch, while_loop
@@ -362,3 +363,5 @@ __all__ = [
     "uint16", "uint32", "uint64", "unravel_index", "unstack", "value_and_grad", "var", "vdot",
     "vecdot", "vjp", "vsplit", "vstack", "where", "while_loop", "zeros", "zeros_like",
 ]  # fmt: skip
+
+_namespaces.update({"numpy": globals(), "numpy.linalg": vars(linalg)})

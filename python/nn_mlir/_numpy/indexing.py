@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._notation import read_element, read_filled
 from .._tracing import dtypes, primitives, sizes
 from .._tracing.arguments import as_shape, as_size
 from .._tracing.array import Array, ArrayLike, as_extent
@@ -19,6 +18,7 @@ from .._tracing.primitives import gather, replaced, scatter_add
 from .._transforms.control_flow import fori_loop
 from . import arithmetic
 from .logic import where
+from .notation import read_element, read_filled
 from .selection import Selection, checked_positions, from_front
 from .shapes import along_axis, moveaxis, ravel
 

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from .._notation import fromfunction, sum_over
 from .._tracing import dtypes, primitives, sizes
 from .._tracing.arguments import as_axes, as_axis
 from .._tracing.array import Array, ArrayLike, as_extent
@@ -19,6 +18,7 @@ from .._tracing.sizes import Size
 from .creation import eye
 from .joining import pad, stack
 from .logic import where
+from .notation import fromfunction, sum_over
 from .shapes import expand_dims, flip, moveaxis, ravel, squeeze, with_rank
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._notation import fromfunction, prod_over
 from .._tracing import dtypes, ir, primitives, sizes
 from .._tracing.arguments import as_axes
 from .._tracing.array import Array, ArrayLike, Axes, as_extent
@@ -21,6 +20,7 @@ from .elementary import exp, log, sqrt
 from .joining import concatenate
 from .logic import isfinite, isnan
 from .logic import where as choose
+from .notation import fromfunction, prod_over
 from .shapes import along_axis, moveaxis
 
 _INT8 = np.dtype(np.int8)

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-import nn_mlir as nn
-
 from .._native import MAX_RANK
 from ..program import DeviceArray
 from . import dtypes, ir, sizes
@@ -22,6 +20,15 @@ if TYPE_CHECKING:
     from .._numpy.indexing import Indexer
 
 Axes: TypeAlias = int | Sequence[int] | None
+
+# By NumPy's module, the functions that arrays forward to. They are built on this module, so the
+# package fills these in once it has defined them.
+namespaces: dict[str, Mapping[str, Any]] = {}
+
+
+def function_named(name: str) -> Callable[..., Array]:
+    function: Callable[..., Array] = namespaces["numpy"][name]
+    return function
 
 
 def tensor_type(shape: Sequence[object], dtype: DType) -> str:
@@ -35,16 +42,14 @@ def _operator(name: str, reflected: bool = False) -> Callable[[Array, ArrayLike]
     def method(self: Array, other: ArrayLike) -> Array:
         if other is None or isinstance(other, str):
             return NotImplemented  # type: ignore[no-any-return]
-        function: Callable[..., Array] = getattr(nn, name)
-        return function(other, self) if reflected else function(self, other)
+        return function_named(name)(*((other, self) if reflected else (self, other)))
 
     return method
 
 
 def _method(name: str) -> Callable[..., Array]:
     def method(self: Array, *args: object, **kwargs: object) -> Array:
-        function: Callable[..., Array] = getattr(nn, name)
-        return function(self, *args, **kwargs)
+        return function_named(name)(self, *args, **kwargs)
 
     method.__name__ = name
     method.__doc__ = f"See `nn_mlir.{name}`."
@@ -131,22 +136,23 @@ class Array:
 
     @property
     def T(self) -> Array:  # noqa: N802
-        return nn.transpose(self)
+        return function_named("transpose")(self)
 
     @property
     def mT(self) -> Array:  # noqa: N802
-        return nn.matrix_transpose(self)
+        return function_named("matrix_transpose")(self)
 
     @property
     def at(self) -> Indexer:
         """`x.at[index].set(v)` is a copy of `x` with `x[index] = v`. See `nn_mlir.at`."""
-        return nn.at(self)
+        indexer: Indexer = namespaces["numpy"]["at"](self)
+        return indexer
 
     def __repr__(self) -> str:
         return f"Array(shape={sizes.describe(self._sizes)}, dtype={self._dtype})"
 
     def __getitem__(self, index: object) -> Array:
-        return nn.at(self)[index].get()
+        return self.at[index].get()
 
     def __setitem__(self, index: object, value: object) -> NoReturn:
         raise TraceError("a traced array cannot be changed; write x = x.at[index].set(value)")
@@ -204,7 +210,7 @@ class Array:
     ) -> object:
         """Sends `numpy.sum(x)` to `nn_mlir.sum`, and likewise for the others."""
         name, module = function.__name__, getattr(function, "__module__", "numpy")
-        ours = getattr({"numpy": nn, "numpy.linalg": nn.linalg}.get(module), name, None)
+        ours = namespaces.get(module, {}).get(name)
         if ours is None:
             raise TraceError(f"{module}.{name} does not take traced arrays")
         if "out" in kwargs:
@@ -219,28 +225,28 @@ class Array:
         return self.__array_function__(ufunc, (), args, kwargs)
 
     def reshape(self, *shape: int | Sequence[int]) -> Array:
-        return nn.reshape(self, _unpack(shape))
+        return function_named("reshape")(self, _unpack(shape))
 
     def transpose(self, *axes: int | Sequence[int] | None) -> Array:
-        return nn.transpose(self, _unpack(axes) if axes else None)
+        return function_named("transpose")(self, _unpack(axes) if axes else None)
 
     def __neg__(self) -> Array:
-        return nn.negative(self)
+        return function_named("negative")(self)
 
     def __pos__(self) -> Array:
         return self
 
     def __abs__(self) -> Array:
-        return nn.abs(self)
+        return function_named("abs")(self)
 
     def __invert__(self) -> Array:
-        return nn.invert(self)
+        return function_named("invert")(self)
 
     def __round__(self, decimals: int = 0) -> Array:
-        return nn.round(self, decimals)
+        return function_named("round")(self, decimals)
 
     def __divmod__(self, other: ArrayLike) -> tuple[Array, Array]:
-        return nn.divmod(self, other)
+        return self // other, self % other
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-import nn_mlir as nn
-
 from .._arrays import as_numpy
 from . import dtypes, ir
-from .array import Array, tensor_type
+from .array import Array, function_named, tensor_type
 from .dtypes import DType
 from .errors import TraceError
 
@@ -98,7 +96,7 @@ def lift(x: object) -> Array:
     if isinstance(x, Array):
         return x
     if holds_traced(x):
-        return nn.stack(x)  # type: ignore[arg-type]
+        return function_named("stack")(x)
     is_huge = isinstance(x, int) and not -(2**63) <= x < 2**64
     data = to_numpy(float(x) if is_huge else x)  # type: ignore[arg-type]
     weak = data.dtype != dtypes.BOOL and is_python_data(x)

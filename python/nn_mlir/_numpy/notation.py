@@ -4,19 +4,19 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ._numpy.arithmetic import clip
-from ._numpy.factories import choose_op
-from ._numpy.logic import where
-from ._numpy.selection import checked_position
-from ._tracing import dtypes, primitives, sizes
-from ._tracing.arguments import ShapeLike, as_shape
-from ._tracing.array import Array, ArrayLike, as_extent
-from ._tracing.constants import lift
-from ._tracing.conversion import as_accumulator, as_int64, cast
-from ._tracing.elements import Counter, Element, Linear, Loop, Read, linear_form, loops_of
-from ._tracing.entry import transformation
-from ._tracing.errors import BoundsError, ShapeError, TraceError
-from ._tracing.generic import write_generic
+from .._tracing import dtypes, primitives, sizes
+from .._tracing.arguments import ShapeLike, as_shape
+from .._tracing.array import Array, ArrayLike, as_extent
+from .._tracing.constants import lift
+from .._tracing.conversion import as_accumulator, as_int64, cast
+from .._tracing.elements import Counter, Element, Linear, Loop, Read, linear_form, loops_of
+from .._tracing.entry import transformation
+from .._tracing.errors import BoundsError, ShapeError, TraceError
+from .._tracing.generic import write_generic
+from .arithmetic import clip
+from .factories import choose_op
+from .logic import where
+from .selection import checked_position
 
 
 def _as_subscripts(x: Array, parts: Sequence[object]) -> list[Array]:
