@@ -61,7 +61,7 @@ def _softmax(name: str, x: Array, axis: Axes, where: ArrayLike | None, left_out:
         return choose(mask, _softmax(name, scores, axis, None, left_out), left_out)
     axes = as_axes(axis, x._sizes)
     if len(axes) == 1:
-        return primitives.nn_op(name, [x], f"axis = {axes[0]}", x._sizes)
+        return primitives.nn_op(name, [x], x._sizes, axis=axes[0])
     kept = x.ndim - len(axes)
     x = moveaxis(x, axes, range(kept, x.ndim))
     rows = primitives.reshape(x, (*x._sizes[:kept], sizes.product(x._sizes[kept:])))

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from nn_mlir import _native
 from nn_mlir._native import DeviceArray, Function
 
+MAX_RANK = _native.MAX_RANK
+
 Array = NDArray[Any]
 
 TARGETS = {

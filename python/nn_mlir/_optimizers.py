@@ -9,7 +9,7 @@ import numpy as np
 
 from . import tree as nests
 from ._numpy.creation import zeros, zeros_like
-from ._tracing import dtypes, ir, trees
+from ._tracing import dtypes, trees
 from ._tracing.array import Array, ArrayLike
 from ._tracing.constants import lift
 from ._tracing.conversion import as_int64, cast
@@ -33,7 +33,7 @@ class Optimizer:
     _learning_rate: LearningRate
     # The op's groups of operands that have an array for each parameter.
     _slots: tuple[str, ...]
-    _clauses: str
+    _settings: tuple[tuple[str, float], ...]
 
     def init(self, params: object) -> dict[str, Any]:
         """The first state: "step" counts the updates, and each other entry is like `params`.
@@ -84,14 +84,14 @@ class Optimizer:
         rate = cast(
             rate, dtypes.join((x.dtype, False) for x in (*parameters, lift(np.float32(0))))[0]
         )
-        head = ir.names(values([rate, step] if self._op == "adam" else [rate]))
-        operands = " ".join(f"{name}({ir.names(values(group))})" for name, group in groups.items())
         state = [groups[slot] for slot in self._slots]
-        lists = (f"({', '.join(x._type() for x in group)})" for group in (parameters, *state[:1]))
-        text = (
-            f"nn.{self._op} {head} {operands} {self._clauses} : {rate._type()}, {', '.join(lists)}"
-        )
-        return trees.emit_like(text, [x for group in (parameters, *state) for x in group])
+        scalars = [[rate], [step]] if self._op == "adam" else [[rate]]
+        # Without a momentum, the list of velocities is empty.
+        operands = [
+            values(x) for x in (*scalars, parameters, groups["gradients"], *(state or [[]]))
+        ]
+        updated = [x for group in (parameters, *state) for x in group]
+        return trees.emit_like(f"nn.{self._op}", operands, updated, (), dict(self._settings))
 
 
 def _widen(x: Array) -> Array:
@@ -104,10 +104,10 @@ def _first_state(parameter: ArrayLike) -> Array:
     return zeros_like(_widen(lift(parameter)))
 
 
-def _clause(name: str, value: float, limit: float = math.inf) -> str:
+def _setting(name: str, value: float, limit: float = math.inf) -> tuple[str, float]:
     if not 0 <= float(value) < limit:
         raise ShapeError(f"{name} must lie in [0, {limit}), but is {value}")
-    return f"{name} = {dtypes.format_number(np.array(float(value)))} "
+    return name, float(value)
 
 
 def sgd(
@@ -123,9 +123,9 @@ def sgd(
     """
     if nesterov and not momentum:
         raise ShapeError("nesterov needs a momentum")
-    clauses = _clause("momentum", momentum) + _clause("weight_decay", weight_decay)
+    settings = _setting("momentum", momentum), _setting("weight_decay", weight_decay)
     slots = ("velocities",) if momentum else ()
-    return Optimizer("sgd", learning_rate, slots, clauses + "nesterov" * nesterov)
+    return Optimizer("sgd", learning_rate, slots, (*settings, ("nesterov", bool(nesterov))))
 
 
 def adam(
@@ -137,6 +137,10 @@ def adam(
     weight_decay: float = 0.0,
 ) -> Optimizer:
     """Adam, with decoupled weight decay (AdamW). `learning_rate` is as in `sgd`."""
-    clauses = _clause("beta1", beta1, 1) + _clause("beta2", beta2, 1)
-    clauses += _clause("epsilon", epsilon) + _clause("weight_decay", weight_decay)
-    return Optimizer("adam", learning_rate, ("first_moments", "second_moments"), clauses)
+    settings = (
+        _setting("beta1", beta1, 1),
+        _setting("beta2", beta2, 1),
+        _setting("epsilon", epsilon),
+        _setting("weight_decay", weight_decay),
+    )
+    return Optimizer("adam", learning_rate, ("first_moments", "second_moments"), settings)

@@ -37,7 +37,7 @@ def _draw(
     if not dtypes.is_float(as_dtype(dtype)):
         raise TraceError(f"{name} gives floats, not {np.dtype(dtype)}")
     operands = [_scalar(seed), _scalar(counter, "a counter")]
-    return primitives.nn_op(name, operands, "", as_shape(shape), as_dtype(dtype), takes_sizes=True)
+    return primitives.nn_op(name, operands, as_shape(shape), as_dtype(dtype), takes_sizes=True)
 
 
 @operation
@@ -72,7 +72,8 @@ def random_permutation(
     return inferred_op(
         "random_permutation",
         [_scalar(seed), _scalar(counter, "a counter")],
-        optional={"start": [] if start is None else [_scalar(start, "start")]},
+        optional=[[] if start is None else [_scalar(start, "start")]],
+        is_segmented=True,
         chosen=as_shape(size),
         dtype=dtypes.INT64,
         count=None if count is None else operator.index(count),

@@ -1,4 +1,4 @@
-"""DistributedDataParallel, which splits the graph at each bucket, and FSDP2, which frees weights."""
+"""DistributedDataParallel, which cuts the graph at each bucket, and FSDP2, which frees weights."""
 
 import os
 import subprocess

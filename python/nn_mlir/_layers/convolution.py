@@ -37,7 +37,8 @@ class _Convolution:
         return inferred_op(
             self._name,
             self._operands[:2],
-            optional={"bias": self._operands[2:]},
+            optional=[self._operands[2:]],
+            is_segmented=extents is not None,
             chosen=None if extents is None else self.image.with_spatial(extents),
             likely=self.image.batch,
             strides=self.strides,
@@ -133,13 +134,11 @@ def conv_lstm(
     outputs, hidden, cell = inferred_op(
         "conv_lstm",
         [x, w, bias],
-        optional={
-            "lengths": [] if lengths is None else [as_indices(lengths, "a length")],
-            "initial": state,
-        },
+        optional=[[] if lengths is None else [as_indices(lengths, "a length")], state],
+        is_segmented=True,
         result_count=3,
         likely=x._sizes[:-1],
-        attributes="{nn.checkpoint}" * checkpoint,
+        attributes={"nn.checkpoint": bool(checkpoint)},
         forget_bias=float(forget_bias),
     )
     return outputs, hidden, cell

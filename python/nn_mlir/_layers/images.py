@@ -4,6 +4,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
+from .._tracing import syntax
 from .._tracing.arguments import as_sequence
 from .._tracing.array import Array
 from .._tracing.errors import ShapeError, TraceError
@@ -20,6 +21,10 @@ def as_choice(name: str, value: str, *choices: str) -> str:
     return value
 
 
+def as_layout(layout: str) -> syntax.Verbatim:
+    return syntax.enum("nn.layout", as_choice("layout", layout, "channels_first", "channels_last"))
+
+
 def as_integers(items: Any, name: str) -> list[int]:
     try:
         return [operator.index(item) for item in as_sequence(items)]  # type: ignore[arg-type]
@@ -31,7 +36,7 @@ class Image:
     """An array with a batch axis, a channel axis and one to three spatial axes."""
 
     def __init__(self, layer: str, array: Array, layout: str) -> None:
-        self.layout = as_choice("layout", layout, "channels_first", "channels_last")
+        self.layout = as_layout(layout)
         if not 3 <= array.ndim <= 5:
             raise ShapeError(
                 f"{layer} needs a batch, channels and 1 to 3 spatial axes, "

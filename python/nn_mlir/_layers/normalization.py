@@ -11,7 +11,7 @@ from .._tracing.conversion import as_float, floats
 from .._tracing.entry import operation
 from .._tracing.inference import inferred_op
 from .._tracing.sizes import Shape
-from .images import Layout, as_choice
+from .images import Layout, as_layout
 
 
 def _affine(
@@ -81,16 +81,15 @@ def batch_norm(
     Given `statistics=(mean, variance)`, it normalizes by those and returns the output alone.
     """
     x = lift(x)
-    is_first = as_choice("layout", layout, "channels_first", "channels_last") == "channels_first"
-    channels = x._sizes[1:2] if is_first else x._sizes[-1:]
+    channels = x._sizes[1:2] if layout == "channels_first" else x._sizes[-1:]
     operands = _affine(x, scale, bias, channels, *(() if statistics is None else statistics))
     output, *moments = inferred_op(
         "batch_norm",
         operands[:3],
-        optional={"statistics": operands[3:]},
+        optional=[operands[3:]],
         result_count=3 if statistics is None else 1,
         likely=x._sizes,
         epsilon=float(epsilon),
-        layout=layout,
+        layout=as_layout(layout),
     )
     return (output, *moments) if statistics is None else output

@@ -1,7 +1,8 @@
 """Pools, of given windows or to a given size."""
 
-from typing import Any, Literal
+from typing import Literal
 
+from .._tracing import syntax
 from .._tracing.arguments import ShapeLike, as_shape
 from .._tracing.array import Array, ArrayLike
 from .._tracing.conversion import as_float
@@ -17,8 +18,15 @@ def _pool(
     window = image.positive(window, "window")
     strides = window if strides is None else image.positive(strides, "strides")
     widths = image.padding(padding, window, strides)
-    clauses: dict[str, Any] = {"window": window, "strides": strides, "padding": widths}
-    return inferred_op(name, [image.array], likely=image.batch, **clauses, layout=layout)[0]
+    return inferred_op(
+        name,
+        [image.array],
+        likely=image.batch,
+        window=window,
+        strides=strides,
+        padding=widths,
+        layout=image.layout,
+    )[0]
 
 
 @operation
@@ -54,8 +62,8 @@ def _adaptive_pool(name: str, x: ArrayLike, size: ShapeLike, windows: str, layou
         [image.array],
         chosen=image.with_spatial(image.per_axis(list(as_shape(size)), "size")),
         likely=image.batch,
-        windows=as_choice("windows", windows, "uniform", "covering"),
-        layout=layout,
+        windows=syntax.enum("nn.windows", as_choice("windows", windows, "uniform", "covering")),
+        layout=image.layout,
     )[0]
 
 

@@ -32,7 +32,7 @@ def active_shift(
         likely=image.batch,
         strides=strides,
         padding=image.padding(padding, [1] * len(strides), strides, (1,) * len(strides)),
-        layout=layout,
+        layout=image.layout,
         normalize_gradient=bool(normalize_gradient),
     )[0]
 

@@ -70,6 +70,7 @@ def _update_in_turn(
     selection: Selection, update: Array, combine: Callable[[Array, Array], Array]
 ) -> Array:
     """Repeated indices see each other's results."""
+    assert selection.positions is not None
     positions, before = ravel(selection.positions), (slice(None),) * selection.axis
     shape = replaced(selection.table_shape, selection.axis, *positions._sizes)
     rows = primitives.reshape(update, shape)

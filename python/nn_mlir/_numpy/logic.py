@@ -28,9 +28,9 @@ def _comparable(x: Array, y: Array) -> list[Array]:
 def _comparison(name: str, relation: str) -> Binary:
     is_ordering = relation not in ("eq", "ne")
     ops = {
-        "f": f"arith.cmpf {'u' if relation == 'ne' else 'o'}{relation},",
-        "i": f"arith.cmpi {'s' * is_ordering}{relation},",
-        "ub": f"arith.cmpi {'u' * is_ordering}{relation},",
+        "f": f"arith.cmpf {'u' if relation == 'ne' else 'o'}{relation}",
+        "i": f"arith.cmpi {'s' * is_ordering}{relation}",
+        "ub": f"arith.cmpi {'u' * is_ordering}{relation}",
     }
 
     def function(x: ArrayLike, y: ArrayLike, /) -> Array:
@@ -97,7 +97,7 @@ def _shift(name: str, ops: dict[str, str]) -> Binary:
         shifted = elementwise(op, x, elementwise("arith.minui", count, last))
         if op == "arith.shrsi":
             return shifted
-        return where(elementwise("arith.cmpi ule,", count, last, dtype=dtypes.BOOL), shifted, 0)
+        return where(elementwise("arith.cmpi ule", count, last, dtype=dtypes.BOOL), shifted, 0)
 
     return named(function, name)
 

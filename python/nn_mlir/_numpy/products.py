@@ -29,7 +29,7 @@ def _shapes(*arrays: Array) -> str:
 def _batched_product(a: Array, b: Array) -> Array:
     """Both have the same leading extents."""
     if dtypes.is_float(a.dtype):
-        return primitives.nn_op("matmul", [a, b], "", (*a._sizes[:-1], b._sizes[-1]))
+        return primitives.nn_op("matmul", [a, b], (*a._sizes[:-1], b._sizes[-1]))
     sizes.require_equal(a._sizes[-1], b._sizes[-2], "a product has inner extents {0} and {1}")
     product = fromfunction(
         lambda *i: sum_over(lambda k: a[*i[:-1], k] * b[*i[:-2], k, i[-1]], a.shape[-1]),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._tracing import dtypes, ir, primitives, sizes
+from .._tracing import dtypes, primitives, sizes
 from .._tracing.arguments import as_axes
 from .._tracing.array import Array, ArrayLike, Axes, as_extent
 from .._tracing.constants import as_dtype, lift
@@ -34,8 +34,8 @@ def _reduce(name: str, a: Array, axis: Axes, keepdims: bool) -> Array:
     axes = sorted(as_axes(axis, a._sizes))
     if not axes:
         return a
-    clauses = f"axes = {axes}{' keep_dims' * keepdims}"
-    return primitives.nn_op(name, [a], clauses, _reduced_shape(a, axes, keepdims))
+    shape = _reduced_shape(a, axes, keepdims)
+    return primitives.nn_op(name, [a], shape, axes=axes, keep_dims=bool(keepdims))
 
 
 def _masked(a: Array, where: ArrayLike | None, otherwise: ArrayLike) -> Array:
@@ -245,9 +245,7 @@ def argmax(a: ArrayLike, axis: int | None = None, *, keepdims: bool = False) -> 
     a = lift(a)
     _require_elements("argmax", a, axis)
     x, along = along_axis(cast(a, _INT8) if a.dtype == bool else _flip_sign(a), axis)
-    found = primitives.nn_op(
-        "argmax", [x], f"axis = {along}", replaced(x._sizes, along), dtypes.INT64
-    )
+    found = primitives.nn_op("argmax", [x], replaced(x._sizes, along), dtypes.INT64, axis=along)
     return primitives.reshape(found, _reduced_shape(a, as_axes(axis, a._sizes), keepdims))
 
 
@@ -317,7 +315,7 @@ def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None
     a, axis = along_axis(as_accumulator(a, dtype), axis)
     if a.dtype == bool:
         return cumsum(a, axis, dtypes.INT64) != 0
-    return primitives.nn_op("cumsum", [a], f"axis = {axis}", a._sizes)
+    return primitives.nn_op("cumsum", [a], a._sizes, axis=axis)
 
 
 @operation
@@ -327,10 +325,8 @@ def cumprod(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = Non
         return cumprod(a, axis, dtypes.INT64) != 0
     # Adding -0 changes no sign.
     zero = -0.0 if dtypes.is_float(a.dtype) else 0
-    start, factors = primitives.values([choose(primitives.iota(a._sizes, axis) == 0, a, zero), a])
-    operands = f"{ir.use(start)} factors({ir.use(factors)}) axis = {axis}"
-    text = f"nn.cumsum {operands} : ({ir.types([start, factors])}) ->"
-    return primitives.result(text, a._sizes, a.dtype, a._weak)
+    start = choose(primitives.iota(a._sizes, axis) == 0, a, zero)
+    return primitives.nn_op("cumsum", [start, a], a._sizes, axis=axis)
 
 
 @operation

@@ -46,7 +46,7 @@ def _ranks(a: Array) -> Array:
 def _order(ranks: Array) -> Array:
     """For ranks that fit in 32 bits. Sorting each with its position keeps ties in order."""
     keys = (cast(ranks, dtypes.INT64) << 32) | primitives.iota(ranks._sizes, ranks.ndim - 1)
-    return primitives.nn_op("sort", [keys], "", keys._sizes) & _LOW_BITS
+    return primitives.nn_op("sort", [keys], keys._sizes) & _LOW_BITS
 
 
 @operation

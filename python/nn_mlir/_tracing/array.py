@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._native import MAX_RANK
+from .._arrays import MAX_RANK
 from ..program import DeviceArray
 from . import dtypes, ir, sizes
 from .dtypes import DType
@@ -321,9 +321,8 @@ class Extent(Array):
         self.formula = formula
 
     def _value(self) -> ir.Value:
-        index = sizes.index_value(self.formula)
-        number = ir.emit_one(f"arith.index_cast {index.name} : index to i64", "i64")
-        return ir.emit_one(f"tensor.from_elements {number.name} : tensor<i64>", "tensor<i64>")
+        number = ir.emit_one("arith.index_cast", [sizes.index_value(self.formula)], "i64")
+        return ir.emit_one("tensor.from_elements", [number], "tensor<i64>")
 
     def _describe(self) -> str:
         return "a dynamic extent or loop counter"

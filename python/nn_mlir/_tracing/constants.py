@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .._arrays import as_numpy
-from . import dtypes, ir
+from . import dtypes, ir, syntax
 from .array import Array, function_named, tensor_type
 from .dtypes import DType
 from .errors import TraceError
@@ -32,9 +32,8 @@ class Constant(Array):
     def _value(self) -> ir.Value:
         if self.is_literal() or not self.data.size:
             type = self._type()
-            return ir.emit_shared(
-                f"arith.constant {dtypes.format_elements(self.data)} : {type}", type
-            )
+            value = syntax.typed(dtypes.format_elements(self.data), type)
+            return ir.emit_shared("arith.constant", [], type, value=value)
         return constant_value(self.data)
 
 

@@ -32,7 +32,7 @@ def _require_fit(x: Array, dtype: DType) -> None:
     sign = "s" if x.dtype.kind == "i" else "u"
     inside = elementwise(f"arith.max{sign}i", x, number(max(own.min, limits.min), x.dtype))
     inside = elementwise(f"arith.min{sign}i", inside, number(min(own.max, limits.max), x.dtype))
-    is_lost = elementwise("arith.cmpi ne,", inside, x, dtype=dtypes.BOOL)
+    is_lost = elementwise("arith.cmpi ne", inside, x, dtype=dtypes.BOOL)
     check_range(cast(is_lost, dtypes.INT64), 1, f"a Python integer does not fit in {dtype}")
 
 
@@ -44,7 +44,7 @@ def _float_to_integer(x: Array, dtype: DType) -> Array:
     highest = x.dtype.type(limits.max)
     if int(highest) > limits.max:
         highest = np.nextafter(highest, x.dtype.type(0))
-    is_number = elementwise("arith.cmpf ord,", x, x, dtype=dtypes.BOOL)
+    is_number = elementwise("arith.cmpf ord", x, x, dtype=dtypes.BOOL)
     x = elementwise("arith.select", is_number, x, number(0, x.dtype))
     x = elementwise("arith.maximumf", x, number(limits.min, x.dtype))
     x = elementwise("arith.minimumf", x, number(highest, x.dtype))
@@ -64,7 +64,7 @@ def cast(x: Array, dtype: DType, weak: bool = False) -> Array:
     if dtypes.format_type(x.dtype) == dtypes.format_type(dtype):
         return x._relabel(dtype, weak)
     if dtype == dtypes.BOOL:
-        op = "arith.cmpf une," if from_float else "arith.cmpi ne,"
+        op = "arith.cmpf une" if from_float else "arith.cmpi ne"
         return elementwise(op, x, number(0, x.dtype), dtype=dtype)
     sign = "s" if x.dtype.kind == "i" else "u"
     widens = dtype.itemsize >= x.dtype.itemsize

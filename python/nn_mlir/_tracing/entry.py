@@ -10,19 +10,21 @@ from numpy.typing import NDArray
 
 from ..errors import Error
 from ..program import Function, Program
-from . import dtypes, ir, trees
+from . import dtypes, ir, syntax, trees
 from .array import Array
 from .dtypes import DType
 from .errors import user_location
+from .syntax import Attribute
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def _with_names(items: Sequence[str], names: Mapping[int, str]) -> str:
-    return ", ".join(
-        f"{item} {{nn.name = {ir.quote(names[position])}}}" if position in names else item
-        for position, item in enumerate(items)
+def _names(count: int, names: Mapping[int, str] | None) -> Attribute:
+    if not names:
+        return None
+    return syntax.listed(
+        syntax.format_attributes({"nn.name": names.get(n)}) or "{}" for n in range(count)
     )
 
 
@@ -39,8 +41,8 @@ class Entry:
     @staticmethod
     def close(parameters: Sequence[ir.Value], outputs: Sequence[Array]) -> "Entry":
         results = [output._value() for output in outputs]
-        ir.terminate("return", results)
-        location = ir.format_location(ir.here())
+        ir.emit("func.return", results)
+        location = syntax.format_location(ir.here())
         return Entry(ir.current_trace(), parameters, results, [x.dtype for x in outputs], location)
 
     def text(
@@ -58,13 +60,18 @@ class Entry:
                 parameters.append(value)
                 passed.append(value.data.view(dtypes.signed(value.data.dtype)))
             else:
-                elements = dtypes.format_elements(value.data)
-                lines.append(f"{value.name} = arith.constant {elements} : {value.type}")
-        inputs = _with_names([value.declaration() for value in parameters], parameter_names or {})
-        outputs = _with_names([value.type for value in self.results], result_names or {})
-        body = ir.Block(None, lines + self.trace.root.lines).text()
-        main = f"func.func @{ir.quote(name)}({inputs}) -> ({outputs}) {body}{self.location}"
-        return "\n".join([*self.trace.functions.values(), main]), passed
+                attributes = {"value": syntax.typed(dtypes.format_elements(value.data), value.type)}
+                text = ir.format_op("arith.constant", [], [value.type], (), attributes)
+                lines.append(f"{value.name} = {text}")
+        main = ir.format_function(
+            name,
+            ir.Block(None, lines + self.trace.root.lines),
+            parameters,
+            [value.type for value in self.results],
+            arg_attrs=_names(len(parameters), parameter_names),
+            res_attrs=_names(len(self.results), result_names),
+        )
+        return "\n".join([*self.trace.functions.values(), main + self.location]), passed
 
 
 def _is_signed(result: object) -> bool:

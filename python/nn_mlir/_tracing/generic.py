@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from . import dtypes, ir, primitives
+from . import dtypes, ir, primitives, syntax
 from .array import Array
 from .constants import Constant
 from .elements import Computed, Counter, Element, Linear, Loop, Read, linear_form
@@ -89,17 +89,24 @@ class _Writer:
         with ir.inside(self.body):
             if tensor:
                 places = [
-                    ir.emit_one(f"arith.index_cast {x.name} : i64 to index", "index", node.location)
+                    primitives.emit_elementwise("arith.index_cast", [x], "index", node.location)
                     for x in operands
                 ]
-                text = f"tensor.extract {ir.use(tensor)}[{ir.names(places)}] : {tensor.type}"
+                name, operands = "tensor.extract", [tensor, *places]
             elif isinstance(node, Counter):
-                index = ir.emit_one(f"linalg.index {self.loops.index(node.loop)} : index", "index")
-                text = f"arith.index_cast {index.name} : index to i64"
+                index = ir.emit_one("linalg.index", [], "index", dim=self.loops.index(node.loop))
+                name, operands = "arith.index_cast", [index]
             else:
                 assert isinstance(node, Computed)
-                text = primitives.format_elementwise(node.op, operands, type)
-            return ir.emit_one(text, type, node.location)
+                name = node.op
+            return primitives.emit_elementwise(name, operands, type, node.location)
+
+
+def _fill(tensor: ir.Value, scalar: ir.Value) -> ir.Value:
+    with ir.inside(ir.new_block()) as body:
+        arguments = [ir.new_parameter(scalar.type) for _ in (scalar, tensor)]
+    region = ir.close(body, arguments, "linalg.yield", arguments[:1])
+    return ir.emit("linalg.fill", [[scalar], [tensor]], [tensor.type], regions=[region])[0]
 
 
 def write_generic(
@@ -120,24 +127,23 @@ def write_generic(
 
     output = primitives.empty(shape, element.dtype)._value()
     if reduced:
-        first = primitives.scalar(primitives.number(start, element.dtype))
-        operands = f"ins({first.name} : {first.type}) outs({output.name} : {output.type})"
-        output = ir.emit_one(f"linalg.fill {operands} -> {output.type}", output.type)
+        output = _fill(output, primitives.scalar(primitives.number(start, element.dtype)))
     with ir.inside(writer.body):
         value = writer.scalars[id(element)]
         total = ir.new_parameter(value.type)
         if reduced:
-            value = ir.emit_one(f"{combiner} {total.name}, {value.name} : {value.type}", value.type)
-        ir.terminate("linalg.yield", [value])
+            value = ir.emit_one(combiner, [total, value], value.type)
 
     subscripts = [*(forms for _, forms in writer.inputs), list(map(_counter, parallel))]
-    maps = ", ".join(map(writer.format_map, subscripts))
-    kinds = ", ".join(['"parallel"'] * len(parallel) + ['"reduction"'] * len(reduced))
-    inputs = [operand for operand, _ in writer.inputs.values()]
-    arguments = ir.declarations([*(argument for _, argument in writer.inputs.values()), total])
-    text = (
-        f"linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}} "
-        + (f"ins({ir.names(inputs)} : {ir.types(inputs)}) " if inputs else "")
-        + f"outs({output.name} : {output.type}) {writer.body.text(f' ^bb0({arguments}):')} ->"
+    kinds = ["parallel"] * len(parallel) + ["reduction"] * len(reduced)
+    arguments = [*(argument for _, argument in writer.inputs.values()), total]
+    return primitives.result(
+        "linalg.generic",
+        [[operand for operand, _ in writer.inputs.values()], [output]],
+        shape,
+        element.dtype,
+        element._weak,
+        regions=[ir.close(writer.body, arguments, "linalg.yield", [value])],
+        indexing_maps=syntax.listed(map(writer.format_map, subscripts)),
+        iterator_types=syntax.listed(f"#linalg.iterator_type<{kind}>" for kind in kinds),
     )
-    return primitives.result(text, shape, element.dtype, element._weak)

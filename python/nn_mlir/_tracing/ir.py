@@ -6,18 +6,19 @@ written after its blocks are complete, so its header can depend on what they tur
 
 from __future__ import annotations
 
-import functools
 import itertools
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
 from ..errors import Location
+from . import syntax
 from .errors import TraceError, user_location
+from .syntax import Attribute
 
 
 @dataclass(eq=False)
@@ -29,9 +30,6 @@ class Value:
     # Set if the value is an array that the traced function closed over.
     data: NDArray[Any] | None = None
 
-    def declaration(self) -> str:
-        return f"{self.name}: {self.type}"
-
 
 @dataclass(eq=False)
 class Block:
@@ -42,9 +40,8 @@ class Block:
     # By their text, the results of ops that are written only once in a block.
     shared: dict[str, Value] = field(default_factory=dict)
 
-    def text(self, label: str = "") -> str:
-        body = "\n".join(self.lines).replace("\n", "\n  ")
-        return f"{{{label}\n  {body}\n}}"
+    def as_region(self, arguments: Sequence[Value]) -> str:
+        return syntax.format_region(((x.name, x.type) for x in arguments), self.lines)
 
 
 @dataclass(eq=False)
@@ -125,7 +122,7 @@ def here() -> Location | None:
 
 
 def new_parameter(type: str) -> Value:
-    """An argument of the current block, which the caller declares in its op's header."""
+    """An argument of the current block, which the caller lists when it closes the block."""
     trace = current_trace()
     return trace.new_value(type, trace.block, here())
 
@@ -154,51 +151,74 @@ def use(value: Value) -> str:
     )
 
 
-def quote(text: str) -> str:
-    def escape(byte: int) -> str:
-        return chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\' else f"\\{byte:02X}"
-
-    return f'"{"".join(map(escape, text.encode(errors="replace")))}"'
+# An op with several lists of operands takes a list for each, and states their lengths.
+Operands: TypeAlias = Sequence[Value] | Sequence[Sequence[Value]]
 
 
-@functools.lru_cache(maxsize=1024)
-def format_location(location: Location | None) -> str:
-    return f" loc({quote(location.file)}:{location.line}:{location.column})" if location else ""
+def flatten_operands(operands: Operands) -> tuple[list[Value], dict[str, Attribute]]:
+    groups = [group for group in operands if not isinstance(group, Value)]
+    if not groups:
+        return [value for value in operands if isinstance(value, Value)], {}
+    return list(itertools.chain(*groups)), {"operandSegmentSizes": syntax.segment_sizes(groups)}
 
 
-def emit(text: str, types: Iterable[str] = (), location: Location | None = None) -> list[Value]:
-    """Appends an op, given from its name on, and returns its results."""
+def format_op(
+    name: str,
+    operands: Operands,
+    types: Sequence[str],
+    regions: Sequence[str] = (),
+    attributes: Mapping[str, Attribute] | None = None,
+) -> str:
+    """An op for the current block, without its results' names."""
+    inputs, segments = flatten_operands(operands)
+    head = syntax.format_head(name, map(use, inputs), regions, {**(attributes or {}), **segments})
+    return f"{head} : {syntax.function_type((value.type for value in inputs), types)}"
+
+
+def _append(text: str, types: Sequence[str], location: Location | None) -> list[Value]:
     trace = current_trace()
     location = location or here()
     results = [trace.new_value(type, trace.block, location) for type in types]
     head = f"{', '.join(result.name for result in results)} = " if results else ""
-    trace.block.lines.append(head + text + format_location(location))
+    trace.block.lines.append(head + text + syntax.format_location(location))
     return results
 
 
-def emit_one(text: str, type: str, location: Location | None = None) -> Value:
-    return emit(text, [type], location)[0]
+def emit(
+    name: str,
+    operands: Operands,
+    types: Sequence[str] = (),
+    *,
+    regions: Sequence[str] = (),
+    attributes: Mapping[str, Attribute] | None = None,
+    location: Location | None = None,
+) -> list[Value]:
+    """Appends an op to the current block, and returns its results."""
+    return _append(format_op(name, operands, types, regions, attributes), types, location)
 
 
-def emit_shared(text: str, type: str) -> Value:
+def emit_one(name: str, operands: Operands, type: str, /, **attributes: Attribute) -> Value:
+    return emit(name, operands, [type], attributes=attributes)[0]
+
+
+def emit_shared(name: str, operands: Operands, type: str, /, **attributes: Attribute) -> Value:
     """For a constant or for index arithmetic, whose repeats would only clutter the text."""
-    shared = current_trace().block.shared
+    shared, text = current_trace().block.shared, format_op(name, operands, [type], (), attributes)
     if text not in shared:
-        shared[text] = emit_one(text, type)
+        shared[text] = _append(text, [type], None)[0]
     return shared[text]
 
 
-def names(values: Iterable[Value]) -> str:
-    return ", ".join(map(use, values))
+def close(block: Block, arguments: Sequence[Value], terminator: str, values: Operands) -> str:
+    """Ends `block`, and returns it as a region."""
+    with inside(block):
+        emit(terminator, values)
+    return block.as_region(arguments)
 
 
-def types(values: Iterable[Value]) -> str:
-    return ", ".join(value.type for value in values)
-
-
-def declarations(values: Iterable[Value]) -> str:
-    return ", ".join(value.declaration() for value in values)
-
-
-def terminate(op: str, values: Sequence[Value]) -> None:
-    emit(f"{op} {names(values)} : {types(values)}" if values else op)
+def format_function(
+    name: str, body: Block, parameters: Sequence[Value], types: Iterable[str], **extra: Attribute
+) -> str:
+    type = syntax.function_type((value.type for value in parameters), types)
+    attributes = {"sym_name": name, "function_type": type, **extra}
+    return format_op("func.func", [], [], [body.as_region(parameters)], attributes)

@@ -4,50 +4,57 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from . import dtypes, ir, sizes
+from ..errors import Location
+from . import dtypes, ir, sizes, syntax
 from .array import Array, tensor_type
 from .constants import Constant
 from .dtypes import DType
 from .elements import Computed, Element
 from .errors import ShapeError
 from .sizes import Shape, Size
+from .syntax import Attribute
 
 
 def values(arrays: Sequence[Array]) -> list[ir.Value]:
     return [array._value() for array in arrays]
 
 
-def result(text: str, shape: Sequence[Size], dtype: DType, weak: bool = False) -> Array:
-    """Writes an op whose text ends with its result type, which `text` leaves out."""
-    type = tensor_type(tuple(shape), dtype)
-    return Array(ir.emit_one(f"{text} {type}", type), tuple(shape), dtype, weak)
-
-
-def sizes_clause(shape: Sequence[Size]) -> tuple[str, list[ir.Value]]:
-    dynamic = sizes.dynamic_values(shape)
-    return (f" sizes({ir.names(dynamic)})" if dynamic else ""), dynamic
+def result(
+    name: str,
+    operands: ir.Operands,
+    shape: Sequence[Size],
+    dtype: DType,
+    weak: bool = False,
+    /,
+    *,
+    regions: Sequence[str] = (),
+    **attributes: Attribute,
+) -> Array:
+    """Writes an op that gives one tensor."""
+    types = [tensor_type(tuple(shape), dtype)]
+    (value,) = ir.emit(name, operands, types, regions=regions, attributes=attributes)
+    return Array(value, tuple(shape), dtype, weak)
 
 
 def nn_op(
     name: str,
     operands: Sequence[Array],
-    clauses: str,
     shape: Sequence[Size],
     dtype: DType | None = None,
     *,
     takes_sizes: bool = False,
+    **attributes: Attribute,
 ) -> Array:
     """The result has the first operand's dtype, unless one is given."""
-    inputs = values(operands)
-    clause, dynamic = sizes_clause(shape if takes_sizes else ())
-    text = f"nn.{name} {ir.names(inputs)} {clauses}{clause} : ({ir.types(inputs + dynamic)}) ->"
-    if dtype is not None:
-        return result(text, shape, dtype)
-    return result(text, shape, operands[0].dtype, operands[0]._weak)
+    inputs = values(operands) + sizes.dynamic_values(shape if takes_sizes else ())
+    weak = dtype is None and operands[0]._weak
+    dtype = operands[0].dtype if dtype is None else dtype
+    (value,) = ir.emit(f"nn.{name}", inputs, [tensor_type(shape, dtype)], attributes=attributes)
+    return Array(value, tuple(shape), dtype, weak)
 
 
 def empty(shape: Sequence[Size], dtype: DType) -> Array:
-    return result(f"tensor.empty({ir.names(sizes.dynamic_values(shape))}) :", shape, dtype)
+    return result("tensor.empty", sizes.dynamic_values(shape), shape, dtype)
 
 
 def number(value: float, dtype: DType, weak: bool = False) -> Constant:
@@ -59,7 +66,7 @@ def filled(value: float, shape: Sequence[Size], dtype: DType, weak: bool = False
 
 
 def iota(shape: Sequence[Size], axis: int = 0) -> Array:
-    return nn_op("iota", [], f"axis = {axis}", shape, dtypes.INT64, takes_sizes=True)
+    return nn_op("iota", [], shape, dtypes.INT64, takes_sizes=True, axis=axis)
 
 
 def conform(x: Array, shape: Shape) -> Array:
@@ -67,20 +74,20 @@ def conform(x: Array, shape: Shape) -> Array:
     type = tensor_type(shape, x.dtype)
     if type == x._type():
         return x
-    return result(f"tensor.cast {ir.use(x._value())} : {x._type()} to", shape, x.dtype, x._weak)
+    return result("tensor.cast", [x._value()], shape, x.dtype, x._weak)
 
 
 def reshape(x: Array, shape: Sequence[Size]) -> Array:
     if tuple(shape) == x._sizes:
         return x
-    return nn_op("reshape", [x], "", shape, takes_sizes=True)
+    return nn_op("reshape", [x], shape, takes_sizes=True)
 
 
 def transpose(x: Array, permutation: Sequence[int]) -> Array:
     if list(permutation) == list(range(x.ndim)):
         return x
     shape = [x._sizes[axis] for axis in permutation]
-    return nn_op("transpose", [x], f"permutation = {list(permutation)}", shape)
+    return nn_op("transpose", [x], shape, permutation=list(permutation))
 
 
 def common_size(candidates: Sequence[Size]) -> Size | None:
@@ -115,24 +122,24 @@ def broadcast(x: Array, shape: Shape) -> Array:
     if added < 0 or not all(sizes.may_equal(x._sizes[axis - added], shape[axis]) for axis in kept):
         raise ShapeError(message)
     if isinstance(x, Constant) and x.is_literal() and sizes.is_static(shape):
-        return result(f"arith.constant {dtypes.format_elements(x.data)} :", shape, x.dtype, x._weak)
+        splat = syntax.typed(dtypes.format_elements(x.data), tensor_type(shape, x.dtype))
+        return result("arith.constant", [], shape, x.dtype, x._weak, value=splat)
     x = reshape(x, [x._sizes[axis - added] for axis in kept])
     for size, axis in zip(x._sizes, kept, strict=True):
         sizes.require_equal(size, shape[axis], f"{message}: axis {axis} has {{0}}, not {{1}}")
     x = conform(x, tuple(shape[axis] for axis in kept))
     if x.ndim == len(shape):
         return x
-    return nn_op("broadcast", [x], f"dimensions = {kept}", shape, takes_sizes=True)
+    return nn_op("broadcast", [x], shape, takes_sizes=True, dimensions=kept)
 
 
-def format_elementwise(op: str, operands: Sequence[ir.Value], result_type: str) -> str:
-    """The same text serves tensors and scalars."""
-    signature = operands[-1].type
-    if op == "arith.select":
-        signature = f"{operands[0].type}, {signature}"
-    elif signature != result_type and not op.startswith("arith.cmp"):
-        signature += f" to {result_type}"
-    return f"{op} {ir.names(operands)} : {signature}"
+def emit_elementwise(
+    op: str, operands: Sequence[ir.Value], type: str, location: Location | None = None
+) -> ir.Value:
+    """For tensors and scalars. A comparison's name is followed by its predicate."""
+    name, _, relation = op.partition(" ")
+    attributes = {"predicate": syntax.predicate(name, relation)} if relation else None
+    return ir.emit(name, operands, [type], attributes=attributes, location=location)[0]
 
 
 def elementwise(op: str, *operands: Array, dtype: DType | None = None, weak: bool = False) -> Array:
@@ -143,12 +150,30 @@ def elementwise(op: str, *operands: Array, dtype: DType | None = None, weak: boo
         return Computed(op, operands, dtype, weak)
     shape = broadcast_shapes(*(operand._sizes for operand in operands))
     type = tensor_type(shape, dtype)
-    text = format_elementwise(op, values([broadcast(x, shape) for x in operands]), type)
-    return Array(ir.emit_one(text, type), shape, dtype, weak)
+    value = emit_elementwise(op, values([broadcast(x, shape) for x in operands]), type)
+    return Array(value, shape, dtype, weak)
 
 
-def _format_slice(offsets: Sequence[Size], shape: Sequence[Size], strides: Sequence[int]) -> str:
-    return " ".join(map(sizes.format_list, (offsets, shape, strides or [1] * len(shape))))
+def _slice_op(
+    name: str,
+    tensors: Sequence[Array],
+    shape: Sequence[Size],
+    offsets: Sequence[Size],
+    extents: Sequence[Size],
+    strides: Sequence[int],
+) -> Array:
+    """The result has the dtype of the last tensor."""
+    lists = (offsets, extents, strides or [1] * len(extents))
+    return result(
+        name,
+        [*([value] for value in values(tensors)), *map(sizes.dynamic_values, lists)],
+        shape,
+        tensors[-1].dtype,
+        tensors[-1]._weak,
+        static_offsets=sizes.static_entries(lists[0]),
+        static_sizes=sizes.static_entries(lists[1]),
+        static_strides=sizes.static_entries(lists[2]),
+    )
 
 
 def extract_slice(
@@ -164,8 +189,7 @@ def extract_slice(
         return filled(0, kept, x.dtype, x._weak)
     if tuple(shape) == x._sizes and not any(offsets) and set(strides) <= {1}:
         return reshape(x, kept)
-    text = f"{ir.use(x._value())}{_format_slice(offsets, shape, strides)} : {x._type()} to"
-    return result(f"tensor.extract_slice {text}", kept, x.dtype, x._weak)
+    return _slice_op("tensor.extract_slice", [x], kept, offsets, shape, strides)
 
 
 def insert_slice(
@@ -178,10 +202,7 @@ def insert_slice(
     """`part` has `shape`, but may lack axes of extent 1."""
     if 0 in shape:
         return x
-    source, destination = values([part, x])
-    place = f"{ir.use(destination)}{_format_slice(offsets, shape, strides)}"
-    text = f"tensor.insert_slice {ir.use(source)} into {place} : {source.type} into"
-    return result(text, x._sizes, x.dtype, x._weak)
+    return _slice_op("tensor.insert_slice", [part, x], x._sizes, offsets, shape, strides)
 
 
 def replaced(items: Sequence[Size], axis: int, *new: Size) -> Shape:
@@ -202,15 +223,13 @@ def concatenate(parts: Sequence[Array], axis: int, shape: Shape) -> Array:
     ] or parts[:1]
     if len(parts) == 1:
         return parts[0]
-    inputs = values(parts)
-    text = f"tensor.concat dim({axis}) {ir.names(inputs)} : ({ir.types(inputs)}) ->"
-    return result(text, shape, parts[0].dtype, parts[0]._weak)
+    return result("tensor.concat", values(parts), shape, parts[0].dtype, parts[0]._weak, dim=axis)
 
 
 def scalar(x: Constant) -> ir.Value:
     type = dtypes.format_type(x.dtype)
-    suffix = "" if type == "i1" else f" : {type}"
-    return ir.emit_one(f"arith.constant {dtypes.format_number(x.data.reshape(()))}{suffix}", type)
+    value = syntax.typed(dtypes.format_number(x.data.reshape(())), type)
+    return ir.emit_one("arith.constant", [], type, value=value)
 
 
 def pad(x: Array, before: Sequence[Size], after: Sequence[Size], value: Array) -> Array:
@@ -223,27 +242,31 @@ def pad(x: Array, before: Sequence[Size], after: Sequence[Size], value: Array) -
     padding = scalar(value)
     with ir.inside(ir.new_block()) as body:
         positions = [ir.new_parameter("index") for _ in shape]
-        ir.terminate("tensor.yield", [padding])
-    region = body.text(f" ^bb0({ir.declarations(positions)}):")
-    widths = f"low{sizes.format_list(before)} high{sizes.format_list(after)}"
-    text = f"tensor.pad {ir.use(x._value())} {widths} {region} : {x._type()} to"
-    return result(text, shape, x.dtype, x._weak)
+    return result(
+        "tensor.pad",
+        [[x._value()], sizes.dynamic_values(before), sizes.dynamic_values(after)],
+        shape,
+        x.dtype,
+        x._weak,
+        regions=[ir.close(body, positions, "tensor.yield", [padding])],
+        static_low=sizes.static_entries(before),
+        static_high=sizes.static_entries(after),
+    )
 
 
 def gather(x: Array, indices: Array, axis: int, batch_dims: int = 0) -> Array:
     shape = replaced(x._sizes, axis, *indices._sizes[batch_dims:])
-    return nn_op("gather", [x, indices], f"axis = {axis} batch_dims = {batch_dims}", shape)
+    return nn_op("gather", [x, indices], shape, axis=axis, batch_dims=batch_dims)
 
 
 def scatter_add(
     updates: Array, indices: Array, shape: Shape, axis: int, batch_dims: int = 0
 ) -> Array:
-    clauses = f"axis = {axis} batch_dims = {batch_dims}"
-    return nn_op("scatter_add", [updates, indices], clauses, shape, takes_sizes=True)
+    operands = [updates, indices]
+    return nn_op("scatter_add", operands, shape, takes_sizes=True, axis=axis, batch_dims=batch_dims)
 
 
 def check_range(indices: Array, limit: Size, message: str) -> Array:
     """In `message`, `{0}` is an index that is not in [0, limit), and `{1}` is `limit`."""
-    operands = ir.names([indices._value(), sizes.index_value(limit)])
-    text = f"nn.check_range {operands}, {ir.quote(message)} :"
-    return result(text, indices._sizes, indices.dtype)
+    operands = [indices._value(), sizes.index_value(limit)]
+    return result("nn.check_range", operands, indices._sizes, indices.dtype, message=message)

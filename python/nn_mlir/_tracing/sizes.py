@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from . import ir
+from . import ir, syntax
 from .errors import ShapeError
 
 
@@ -35,16 +35,16 @@ class _Atom:
         )
 
     def emit(self) -> ir.Value:
-        operands = ir.names(map(index_value, self.operands))
+        operands = list(map(index_value, self.operands))
         if self.source is None:
-            return ir.emit_shared(f"{self.op} {operands} : index", "index")
-        tensor, type = ir.use(self.source), self.source.type
+            return ir.emit_shared(self.op, operands, "index")
         if self.op == "index":
+            ir.use(self.source)
             return self.source
         if self.op == "tensor.dim":
-            return ir.emit_shared(f"tensor.dim {tensor}, {operands} : {type}", "index")
-        number = ir.emit_shared(f"tensor.extract {tensor}[] : {type}", "i64")
-        return ir.emit_shared(f"arith.index_cast {number.name} : i64 to index", "index")
+            return ir.emit_shared(self.op, [self.source, *operands], "index")
+        number = ir.emit_shared(self.op, [self.source], "i64")
+        return ir.emit_shared("arith.index_cast", [number], "index")
 
 
 _Monomial: TypeAlias = tuple[_Atom, ...]
@@ -177,16 +177,14 @@ def quotient(a: Size, b: Size) -> Size:
 
 def index_value(size: Size) -> ir.Value:
     def combine(op: str, values: Sequence[ir.Value]) -> ir.Value:
-        return functools.reduce(
-            lambda a, b: ir.emit_shared(f"{op} {a.name}, {b.name} : index", "index"), values
-        )
+        return functools.reduce(lambda a, b: ir.emit_shared(op, [a, b], "index"), values)
 
     def term(atoms: _Monomial, factor: int) -> ir.Value:
         scale = [] if factor == 1 and atoms else [index_value(factor)]
         return combine("arith.muli", [*(atom.emit() for atom in atoms), *scale])
 
     if isinstance(size, int):
-        return ir.emit_shared(f"arith.constant {size} : index", "index")
+        return ir.emit_shared("arith.constant", [], "index", value=syntax.typed(size, "index"))
     return combine("arith.addi", [term(*each) for each in size.terms])
 
 
@@ -194,10 +192,9 @@ def dynamic_values(sizes: Iterable[Size]) -> list[ir.Value]:
     return [index_value(size) for size in sizes if isinstance(size, Symbolic)]
 
 
-def format_list(sizes: Iterable[Size]) -> str:
-    """As the tensor dialect takes offsets and sizes: numbers and values mixed."""
-    words = (str(size) if isinstance(size, int) else index_value(size).name for size in sizes)
-    return f"[{', '.join(words)}]"
+def static_entries(sizes: Iterable[Size]) -> list[int]:
+    """With `dynamic_values`, how the tensor dialect takes offsets and sizes."""
+    return [size if isinstance(size, int) else syntax.DYNAMIC for size in sizes]
 
 
 def describe(shape: Sequence[object]) -> str:
@@ -215,10 +212,9 @@ def require_non_negative(
         for number, each in enumerate(details):
             message = message.replace(f"{{{number}}}", str(each) if isinstance(each, int) else "?")
         raise error(message)
-    operands = ir.names([index_value(slack), index_value(0)])
-    holds = ir.emit_shared(f"arith.cmpi sge, {operands} : index", "i1")
-    shown = f"({ir.names(map(index_value, details))})" if details else ""
-    ir.emit(f"nn.assert {holds.name}, {ir.quote(message)}{shown}")
+    operands, at_least = [index_value(slack), index_value(0)], syntax.predicate("arith.cmpi", "sge")
+    holds = ir.emit_shared("arith.cmpi", operands, "i1", predicate=at_least)
+    ir.emit("nn.assert", [holds, *map(index_value, details)], attributes={"message": message})
 
 
 def require_equal(a: Size, b: Size, message: str) -> None:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import optree
@@ -13,6 +13,7 @@ from .constants import REGISTER_IT, lift
 from .conversion import cast
 from .errors import ShapeError, TraceError
 from .primitives import conform
+from .syntax import Attribute
 
 Tree: TypeAlias = Any
 
@@ -116,8 +117,17 @@ def results_like(values: Sequence[ir.Value], models: Sequence[Array]) -> list[Ar
     ]
 
 
-def emit_like(text: str, models: Sequence[Array]) -> list[Array]:
-    return results_like(ir.emit(text, [model._type() for model in models]), models)
+def emit_like(
+    name: str,
+    operands: ir.Operands,
+    models: Sequence[Array],
+    regions: Sequence[str] = (),
+    attributes: Mapping[str, Attribute] | None = None,
+) -> list[Array]:
+    """Writes an op whose results have the types of `models`."""
+    types = [model._type() for model in models]
+    results = ir.emit(name, operands, types, regions=regions, attributes=attributes)
+    return results_like(results, models)
 
 
 def _hides_traced(leaf: object) -> bool:

@@ -57,24 +57,18 @@ def _trace_body(step: Callable[[Tree], Tree], init: Tree) -> _Body:
     return _Body(block, initial, current, following, structure)
 
 
-def _format_carries(body: _Body) -> str:
-    pairs = zip(values(body.current), values(body.initial), strict=True)
-    return f"({', '.join(f'{new.name} = {ir.use(old)}' for new, old in pairs)})"
-
-
-def _format_types(arrays: Sequence[Array]) -> str:
-    return f"({', '.join(x._type() for x in arrays)})"
+def _close(body: _Body, *counter: ir.Value) -> str:
+    with ir.inside(body.block):
+        arguments = [*counter, *values(body.current)]
+        return ir.close(body.block, arguments, "scf.yield", values(body.following))
 
 
 def _emit_for(counter: ir.Value, start: Size, stop: Size, body: _Body, mark: bool) -> list[Array]:
-    with ir.inside(body.block):
-        ir.terminate("scf.yield", values(body.following))
-    first, last, step = (sizes.index_value(bound).name for bound in (start, stop, 1))
-    text = f"scf.for {counter.name} = {first} to {last} step {step}"
-    if body.initial:
-        text += f" iter_args{_format_carries(body)} -> {_format_types(body.initial)}"
-    text += f" {body.block.text()}{' {nn.checkpoint}' * mark}"
-    return trees.emit_like(text, body.initial)
+    region = _close(body, counter)
+    operands = [*map(sizes.index_value, (start, stop, 1)), *values(body.initial)]
+    return trees.emit_like(
+        "scf.for", operands, body.initial, [region], {"nn.checkpoint": bool(mark)}
+    )
 
 
 def _scan_length(sequences: Sequence[Array], length: int | None) -> Size:
@@ -185,7 +179,7 @@ def _as_condition(predicate: object) -> ir.Value:
             f"a condition must be one bool, but has shape {sizes.describe(flag._sizes)}; "
             "use any, all or where"
         )
-    return ir.emit_one(f"tensor.extract {ir.use(flag._value())}[] : tensor<i1>", "i1")
+    return ir.emit_one("tensor.extract", [flag._value()], "i1")
 
 
 @transformation
@@ -196,16 +190,13 @@ def while_loop(
     body = _trace_body(body_fun, init_val)
     if not body.initial:
         raise TraceError("while_loop needs a value with at least one array")
-    with ir.inside(body.block):
-        ir.terminate("scf.yield", values(body.following))
-    after = body.block.text(f" ^bb0({ir.declarations(values(body.current))}):")
-    with ir.inside(ir.new_block()) as before:
-        body.current = trees.parameters_like(body.initial)
-        proceed = _as_condition(cond_fun(trees.unflatten(body.structure, body.current)))
-        ir.terminate(f"scf.condition({proceed.name})", values(body.current))
-    types = _format_types(body.initial)
-    text = f"scf.while {_format_carries(body)} : {types} -> {types} {before.text()} do {after}"
-    return trees.unflatten(body.structure, trees.emit_like(text, body.initial))
+    after = _close(body)
+    with ir.inside(ir.new_block()) as block:
+        current = trees.parameters_like(body.initial)
+        proceed = _as_condition(cond_fun(trees.unflatten(body.structure, current)))
+    before = ir.close(block, values(current), "scf.condition", [proceed, *values(current)])
+    results = trees.emit_like("scf.while", values(body.initial), body.initial, [before, after])
+    return trees.unflatten(body.structure, results)
 
 
 @transformation
@@ -224,17 +215,15 @@ def cond(
         second = trees.leaves_like(false_fun(*operands), structure, "one branch", "the other")
     with ir.inside(then):
         first = list(map(_widened, first, second))
-        ir.terminate("scf.yield", values(first))
+        regions = [ir.close(then, [], "scf.yield", values(first))]
     shapes = [x._sizes for x in second]
     with ir.inside(otherwise):
         second = [
             trees.match_type(_widened(x, model), model, "one branch", "the other")
             for x, model in zip(second, first, strict=True)
         ]
-        ir.terminate("scf.yield", values(second))
-    types = f" -> {_format_types(first)}" if first else ""
-    text = f"scf.if {flag.name}{types} {then.text()} else {otherwise.text()}"
-    results = trees.emit_like(text, first)
+        regions.append(ir.close(otherwise, [], "scf.yield", values(second)))
+    results = trees.emit_like("scf.if", [flag], first, regions)
     for result, shape in zip(results, shapes, strict=True):
         # The branches may give a dynamic axis different extents.
         result._sizes = tuple(

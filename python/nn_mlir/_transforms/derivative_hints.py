@@ -14,9 +14,9 @@ from .._tracing import dtypes, ir, trees
 from .._tracing.array import Array
 from .._tracing.constants import lift
 from .._tracing.errors import TraceError
-from .._tracing.primitives import filled, values
+from .._tracing.primitives import filled, number, scalar, values
 from .._tracing.trees import TracedLeaves, Tree
-from .derivatives import format_bindings, format_body
+from .derivatives import close_body
 from .signatures import ArgumentSet, signature_of
 
 P = ParamSpec("P")
@@ -43,9 +43,9 @@ def checkpoint(
             bound = trees.parameters_like(inputs.arrays)
             args, kwargs = inputs.replace(bound)
             output = TracedLeaves(function(*args, **kwargs))
-        head = f"nn.checkpoint {format_bindings(bound, inputs.arrays)}"
-        text = f"{head} {format_body(body, output.arrays)}"
-        result: R = output.replace(trees.emit_like(text, output.arrays))
+        region = close_body(body, bound, output.arrays)
+        results = trees.emit_like("nn.checkpoint", values(inputs.arrays), output.arrays, [region])
+        result: R = output.replace(results)
         return result
 
     return checkpointed
@@ -136,18 +136,19 @@ class custom_vjp(Generic[R]):  # noqa: N801
                 cotangents = self._apply_rule(arguments(again), output, cotangent)
                 yielded = _check_cotangents(cotangents, structure, again)
             else:
-                never = ir.emit_one("arith.constant false", "i1")
+                never = scalar(number(False, dtypes.BOOL))
                 message = (
                     "a custom_vjp whose rule calls it on new arguments has derivatives only up to "
                     f"order {len(own_rules)}"
                 )
-                ir.emit(f"nn.assert {never.name}, {ir.quote(message)}")
+                ir.emit("nn.assert", [never], attributes={"message": message})
                 yielded = list(map(_zeros_like, again))
-            ir.terminate("nn.yield", values(yielded))
-        head = f"nn.custom_vjp {format_bindings(bound, inputs)} {format_body(body, outputs)}"
-        declared = ir.declarations(values([*again, *results, *seeds]))
-        text = f"{head} backward ({declared}) {backward.text()}"
-        return trees.unflatten(output_structure, trees.emit_like(text, outputs))
+        regions = [
+            close_body(body, bound, outputs),
+            close_body(backward, [*again, *results, *seeds], yielded),
+        ]
+        results = trees.emit_like("nn.custom_vjp", values(inputs), outputs, regions)
+        return trees.unflatten(output_structure, results)
 
     def _apply_rule(self, args: list[object], output: Tree, cotangent: Tree) -> Tree:
         assert self._rule

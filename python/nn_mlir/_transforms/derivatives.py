@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import optree
 
-from .._tracing import dtypes, ir, trees
+from .._tracing import dtypes, ir, syntax, trees
 from .._tracing.array import Array
 from .._tracing.constants import constant_value, lift
 from .._tracing.conversion import promote
@@ -22,16 +22,10 @@ from .signatures import as_positions
 T = TypeVar("T")
 
 
-def format_bindings(parameters: Sequence[Array], inputs: Sequence[Array]) -> str:
-    pairs = zip(values(parameters), values(inputs), strict=True)
-    return f"({', '.join(f'{new.name} = {ir.use(old)} : {old.type}' for new, old in pairs)})"
-
-
-def format_body(block: ir.Block, yielded: Sequence[Array]) -> str:
-    """Ends `block`, and returns the op's text from its arrow on."""
+def close_body(block: ir.Block, bound: Sequence[Array], yielded: Sequence[Array]) -> str:
+    """Ends the region of an nn op."""
     with ir.inside(block):
-        ir.terminate("nn.yield", values(yielded))
-    return f"-> ({', '.join(x._type() for x in yielded)}) {block.text()}"
+        return ir.close(block, values(bound), "nn.yield", values(yielded))
 
 
 def _differentiable(primals: Tree, name: str) -> tuple[list[Array], optree.PyTreeSpec]:
@@ -89,8 +83,8 @@ def value_and_grad(
             output = function(*(chosen.get(n, x) for n, x in enumerate(args)), **kwargs)
             loss, aux = _split_aux(output, has_aux)
             output = TracedLeaves((_as_loss(loss), aux))
-        text = f"nn.grad {format_bindings(bound, inputs)} {format_body(body, output.arrays)}"
-        results = trees.emit_like(text, output.arrays + inputs)
+        region = close_body(body, bound, output.arrays)
+        results = trees.emit_like("nn.grad", values(inputs), output.arrays + inputs, [region])
         value = output.replace(results)
         gradients = trees.unflatten(structure, results[len(output.arrays) :])
         return (value if has_aux else value[0]), (gradients[0] if is_one else gradients)
@@ -143,8 +137,8 @@ def jvp(
     extra = TracedLeaves(aux)
     with ir.inside(body):
         yielded = leaves + stop_gradient(extra.arrays)
-    head = f"nn.jvp {format_bindings(bound, inputs)} tangents({ir.names(values(seeds))})"
-    results = trees.emit_like(f"{head} {format_body(body, yielded)}", yielded * 2)
+    region = close_body(body, bound, yielded)
+    results = trees.emit_like("nn.jvp", values(inputs + seeds), yielded * 2, [region])
     value = trees.unflatten(output_structure, results[: len(leaves)])
     tangent = trees.unflatten(output_structure, results[len(yielded) :][: len(leaves)])
     return (value, tangent, extra.replace(results[len(leaves) :]))[: 2 + has_aux]
@@ -163,21 +157,19 @@ class _Subroutine:
     def close(body: ir.Block, bound: Sequence[Array], outputs: Sequence[Array]) -> "_Subroutine":
         with ir.inside(body):
             results = values(outputs)
-            ir.terminate("return", results)
+            ir.emit("func.return", results)
         # A function is isolated, so what it captures can be an argument of the same name.
-        parameters = ir.declarations([*values(bound), *body.captures])
-        text = f"({parameters}) -> ({ir.types(results)}) {body.text()}"
-        name = f"@vjp_{hashlib.sha256(text.encode()).hexdigest()[:12]}"
-        definitions = {**ir.current_trace().functions, name: f"func.func private {name}{text}"}
+        parameters, types = [*values(bound), *body.captures], [value.type for value in results]
+        name = f"vjp_{hashlib.sha256(body.as_region(parameters).encode()).hexdigest()[:12]}"
+        text = ir.format_function(name, body, parameters, types, sym_visibility="private")
+        definitions = {**ir.current_trace().functions, name: text}
         return _Subroutine(name, definitions, list(body.captures), outputs)
 
     def call(self, inputs: Sequence[Array]) -> list[Array]:
         ir.current_trace().functions.update(self.definitions)
         captured = [x if x.data is None else constant_value(x.data) for x in self.captures]
-        operands = values(inputs) + captured
-        signature = f"({ir.types(operands)}) -> ({', '.join(x._type() for x in self.outputs)})"
-        text = f"func.call {self.name}({ir.names(operands)}) : {signature}"
-        return trees.emit_like(text, self.outputs)
+        callee = {"callee": syntax.symbol(self.name)}
+        return trees.emit_like("func.call", values(inputs) + captured, self.outputs, (), callee)
 
 
 @transformation
@@ -208,8 +200,8 @@ def vjp(function: Callable[..., Any], *primals: Tree, has_aux: bool = False) -> 
         with ir.inside(ir.new_block()) as region:
             again = trees.parameters_like(inputs)
             yielded = list(itertools.compress(forward.call(again), is_float))
-        head = f"nn.vjp {format_bindings(again, inputs)} cotangents({ir.names(values(seeds))})"
-        results = trees.emit_like(f"{head} {format_body(region, yielded)}", yielded + inputs)
+        operands, regions = [values(inputs), values(seeds)], [close_body(region, again, yielded)]
+        results = trees.emit_like("nn.vjp", operands, yielded + inputs, regions)
         return trees.unflatten(structure, results[len(yielded) :])
 
     results = forward.call(inputs)

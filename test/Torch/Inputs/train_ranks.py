@@ -34,7 +34,8 @@ if ranks > 1:
         mesh = distributed.device_mesh.init_device_mesh("cpu", (ranks,))
         model = run = Model(Model(*model[:4]), Model(*model[4:]))
         for block in model:
-            block.forward = torch.compile(block.forward, backend="nn_mlir", options={"strict": True})
+            strict = {"strict": True}
+            block.forward = torch.compile(block.forward, backend="nn_mlir", options=strict)
             fully_shard(block, mesh=mesh)
         fully_shard(model, mesh=mesh)
 

@@ -10,13 +10,14 @@ import numpy as np
 import nn_mlir as nn
 from nn_mlir import Array
 
+from ..._tracing import syntax
 from ..._tracing.inference import inferred_op
 from ..._tracing.primitives import check_range
 from .images import Table, batched, flat_positions, per_axis, require_floats, widen
 from .registry import Result, UnsupportedError, aten, lowering
 
 # Eager gives a tie's gradient to the first maximum, as the dialect does, but to the last NaN.
-_LAST_NAN = "{nn.last_nan}"
+_LAST_NAN = {"nn.last_nan": True}
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,11 @@ def adaptive_max_pool(
         return _locate_maxima(values, x, list(map(_covering_positions, x.shape[2:], size)))
     chosen = [None, None, *size]
     (y,) = inferred_op(
-        "adaptive_max_pool", [x], chosen=chosen, windows="covering", attributes=_LAST_NAN
+        "adaptive_max_pool",
+        [x],
+        chosen=chosen,
+        windows=syntax.enum("nn.windows", "covering"),
+        attributes=_LAST_NAN,
     )
     return y.reshape(values.shape), None
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import nn_mlir as nn
 
-from ..._tracing import dtypes, ir, primitives
+from ..._tracing import dtypes, primitives
 from ..._tracing.array import Array
 from .operands import convert, finish, spread, widen
 from .pointwise import scaled
@@ -33,9 +33,7 @@ def add_product(out: Result, x: Array, a: Array, b: Array, beta: float, alpha: f
 def addmm(out: Result, x: Array, a: Array, b: Array, beta: float, alpha: float) -> Array:
     if beta != 1 or alpha != 1 or x.shape != b.shape[1:] or not dtypes.is_float(out.dtype):
         return add_product(out, x, a, b, beta, alpha)
-    inputs = primitives.values([a, b, x])
-    text = f"nn.matmul {ir.names(inputs[:2])} bias({ir.use(inputs[2])}) : ({ir.types(inputs)}) ->"
-    return primitives.result(text, out.shape, out.dtype)
+    return primitives.nn_op("matmul", [a, b, x], out.shape, out.dtype)
 
 
 @lowering(aten.addbmm)

@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..._arrays import dtype_named
-from ..._native import MAX_RANK
+from ..._arrays import MAX_RANK, dtype_named
 from ..._tracing.array import Array
 from ..._tracing.dtypes import DType
 from .._internals import contiguous_strides, is_dense, is_zero_tensor
