@@ -90,7 +90,7 @@ opinfo: build $(PEERS)
 
 # Tensors of over 2^31 elements.
 test-large: build $(PYTHON)
-	$(WITH_TOOLS) PYTHONPATH=build/python $(PYTHON) -m benchmarks.large_tensors $(LARGE_FLAGS)
+	$(WITH_TOOLS) PYTHONPATH=build/python:. $(PYTHON) -B test/Limits/Inputs/large_tensors.py $(LARGE_FLAGS)
 
 # Other seeds: make fuzz FUZZ_FLAGS="--first=5000 --count=5000"
 fuzz: build $(PYTHON)
@@ -98,34 +98,34 @@ fuzz: build $(PYTHON)
 	  --jobs=$$(nproc) $$(test -d build/test-gpu || echo --cpu-only) $(FUZZ_FLAGS)
 
 bench: build $(PEERS)
-	$(WITH_TOOLS) $(BENCH_PYTHON) -m benchmarks.time_cpu --peers eager compiled jax $(BENCH_FLAGS)
+	$(WITH_TOOLS) $(BENCH_PYTHON) -m benchmarks.cpu.time_cpu --peers eager compiled jax $(BENCH_FLAGS)
 
 # Inductor compiles its kernels with g++.
 bench-torch: build $(PEERS)
 	$(INSTALL) g++
-	$(TORCH_PYTHON) -m benchmarks.time_torch $(BENCH_FLAGS)
+	$(TORCH_PYTHON) -m benchmarks.cpu.time_torch $(BENCH_FLAGS)
 
 bench-efficiency: build $(PYTHON)
-	$(WITH_TOOLS) $(PYTHON) -m benchmarks.efficiency $(BENCH_FLAGS)
+	$(WITH_TOOLS) $(PYTHON) -m benchmarks.cpu.efficiency $(BENCH_FLAGS)
 
 bench-calls: build $(PYTHON)
-	PYTHONPATH=build/python $(PYTHON) -m benchmarks.call_overhead $(BENCH_FLAGS)
+	PYTHONPATH=build/python $(PYTHON) -m benchmarks.cpu.call_overhead $(BENCH_FLAGS)
 
 bench-long-runs: build $(PYTHON)
-	$(WITH_TOOLS) PYTHONPATH=build/python $(PYTHON) -m benchmarks.long_runs $(BENCH_FLAGS)
+	$(WITH_TOOLS) PYTHONPATH=build/python $(PYTHON) -m benchmarks.cpu.long_runs $(BENCH_FLAGS)
 
 bench-scaling: build $(PYTHON)
-	$(WITH_TOOLS) $(PYTHON) -m benchmarks.scaling $(BENCH_FLAGS)
+	$(WITH_TOOLS) $(PYTHON) -m benchmarks.cpu.scaling $(BENCH_FLAGS)
 
 gpu-bundle: build $(PYTHON)
-	$(WITH_TOOLS) $(PYTHON) -m benchmarks.bundle.build build/gpu-bundle $(BUNDLE_FLAGS)
+	$(WITH_TOOLS) $(PYTHON) -m benchmarks.gpu.bundle.build build/gpu-bundle $(BUNDLE_FLAGS)
 
 # For a machine with another version of Python: make gpu-races BUNDLE_FLAGS=--python=python3.12
 gpu-races: build $(PYTHON)
-	$(PYTHON) -m benchmarks.races.build build/gpu-races $(BUNDLE_FLAGS)
+	$(PYTHON) -m benchmarks.gpu.races.build build/gpu-races $(BUNDLE_FLAGS)
 
 gpu-counters: build $(PYTHON)
-	$(WITH_TOOLS) $(PYTHON) -m benchmarks.gpu_counters --update docs/reference/gpu-counters.md
+	$(WITH_TOOLS) $(PYTHON) -m benchmarks.gpu.counters --update docs/reference/gpu-counters.md
 
 # A release build of its own. auditwheel adds libMLIR, libLLVM and what they need.
 wheel: toolchain $(PYTHON)

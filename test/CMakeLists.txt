@@ -40,7 +40,7 @@ if(NN_HAS_CUDA)
   add_dependencies(nn-capi-test nn-stream-test)
 endif()
 
-add_executable(nn-long-runs ../benchmarks/long_runs.c)
+add_executable(nn-long-runs ../benchmarks/cpu/long_runs.c)
 target_link_libraries(nn-long-runs PRIVATE NNCAPI)
 
 # The tests import NumPy and mpmath from the Python that runs lit.

@@ -13,7 +13,7 @@ def benchmark(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2])
     flags = ["--reduced", "--steps=1", "--workloads", "wgan_gp"]
     monkeypatch.setattr(sys, "argv", ["time_torch", *flags])
-    return importlib.import_module("benchmarks.time_torch")
+    return importlib.import_module("benchmarks.cpu.time_torch")
 
 
 def test_times_each_contender(benchmark, capsys):

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_research_steps_compile_whole_and_agree_with_eager():
     flags = ["--heats=research", "--device=cpu", "--reduced", "--seconds=0.01", "--peers"]
     names = ["allen_cahn", "meta_learning", "force_field_changing"]
-    command = [sys.executable, "-m", "benchmarks.races.run", *flags, "--only", *names]
+    command = [sys.executable, "-m", "benchmarks.gpu.races.run", *flags, "--only", *names]
     printed = subprocess.run(command, cwd=ROOT, check=True, capture_output=True, text=True).stdout
     rows = [line.strip("| ").split("|") for line in printed.splitlines() if line.startswith("|")]
     speedups = {row[0].strip(): float(row[-1]) for row in rows[2:]}

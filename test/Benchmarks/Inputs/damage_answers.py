@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.bundle import manifest
+from benchmarks.gpu.bundle import manifest
 
 CHANGES = {"conv2d_f32": 0.01, "random": 1, "small_mlp": 0.05}
 

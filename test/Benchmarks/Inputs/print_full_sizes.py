@@ -1,7 +1,7 @@
 import math
 
-from benchmarks.ir_layers import write_step
-from benchmarks.workloads import NAMES, network
+from benchmarks.frontends.ir_layers import write_step
+from benchmarks.workloads.networks import NAMES, network
 
 for name in NAMES:
     step = write_step(network(name, reduced=False), name)

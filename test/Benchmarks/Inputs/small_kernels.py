@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from benchmarks import ptxas
-from benchmarks.gpu_counters import Figures, contraction
-from benchmarks.ir_layers import Argument, Step
-from benchmarks.programs import Program
+from benchmarks.frontends.ir_layers import Argument, Step
+from benchmarks.gpu import ptxas
+from benchmarks.gpu.counters import Figures, contraction
+from benchmarks.harness.programs import Program
 
 X = "tensor<256x520xf32>"
 KERNELS = {

@@ -1,0 +1,1 @@
+"""Runs a workload in nn-mlir or in another framework."""

@@ -1,0 +1,1 @@
+"""Runs programs, times them, and checks that they agree."""

@@ -1,0 +1,1 @@
+"""What is measured: networks, training steps, and programs that strain the compiler."""
