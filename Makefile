@@ -170,7 +170,7 @@ lint: build linters build/tidy-scope.so
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
-	PYTHONPATH=python .venv/bin/lint-imports --no-cache
+	PYTHONPATH=python .venv/bin/lint-imports --no-cache --no-logo
 	run-clang-tidy-22 -clang-tidy-binary clang-tidy-22 -quiet -hide-progress -p build \
 	  -load $(CURDIR)/build/tidy-scope.so '^$(CURDIR)/(lib|python|test|tools)/'
 

@@ -18,7 +18,7 @@ using namespace mlir::nn::capi;
 using llvm::Error;
 
 /// Returns a module that defines the operands, and ends with the op.
-static std::string spell(const NnOpText &op) {
+static std::string format(const NnOpText &op) {
   ArrayRef operands(op.operandTypes, op.operandCount);
   std::string text;
   llvm::raw_string_ostream os(text);
@@ -60,7 +60,7 @@ NnError *nnInferResultTypes(const NnOpText *op, NnTextCallback callback,
                             void *userData) {
   std::vector<std::string> types;
   auto infer = [&](MLIRContext &context) -> Error {
-    std::string text = spell(*op);
+    std::string text = format(*op);
     if (Error error = checkNesting({text, "<op>"}))
       return error;
     auto module = parseSourceString<ModuleOp>(

@@ -72,8 +72,8 @@ llvm::Expected<TargetOptions> TargetFlags::parse() const {
     return makeError("--tf32={0} is not none, conv, matmul or all",
                      tf32.getValue());
   return TargetOptions{.kind = *kind,
-                       .cudnn = *cudnnMode,
                        .remarks = remarks,
+                       .cudnn = *cudnnMode,
                        .atomics = atomics,
                        .tf32 = *tf32Mode,
                        .tune = tune};

@@ -13,7 +13,7 @@ from ...harness.programs import add_workload_flags, make_inputs, run_tool
 from ...workloads.networks import network
 from . import manifest
 from .checking import execute
-from .folder import PACKAGE, writing_bundle
+from .folder import writing_bundle
 from .layer_tests import LAYERS, write_test
 from .library import HostTensor, Library
 from .manifest import MODES, TESTS, WORKLOADS, Case, Manifest, library_path
@@ -79,7 +79,7 @@ def program_cases() -> list[Case]:
 
 
 def write_tests(layers: Sequence[str], float_types: Sequence[str]) -> tuple[str, list[Case]]:
-    text, cases = (PACKAGE / "bundle/programs.mlir").read_text(), program_cases()
+    text, cases = Path(__file__).with_name("programs.mlir").read_text(), program_cases()
     for layer in layers:
         for floats in float_types:
             name = f"{layer}_{floats}"

@@ -80,11 +80,11 @@ static int64_t countArithmetic(linalg::GenericOp op) {
 }
 
 static std::string describe(ArrayRef<Index> extents) {
-  auto spell = [](Index extent) {
+  auto format = [](Index extent) {
     return extent.constant() ? std::to_string(*extent.constant()) : "?";
   };
   return extents.empty() ? "1"
-                         : llvm::join(llvm::map_range(extents, spell), "x");
+                         : llvm::join(llvm::map_range(extents, format), "x");
 }
 
 static Work measure(Emitter &emitter, const Scatter &scatter) {

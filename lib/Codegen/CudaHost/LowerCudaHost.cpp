@@ -218,7 +218,7 @@ Value CudaCalls::lowerOp(library::CallOp op) {
 
 /// One half of the signature that `nnRtCudaCall` takes.
 template <typename OpT>
-static std::string spellTensors(func::FuncOp function) {
+static std::string formatTensors(func::FuncOp function) {
   SmallVector<ArrayRef<int64_t>> shapes;
   function.walk([&](OpT op) {
     shapes.resize(std::max<size_t>(shapes.size(), op.getPosition() + 1));
@@ -234,8 +234,8 @@ static std::string spellTensors(func::FuncOp function) {
 }
 
 void CudaCalls::lowerFunction(func::FuncOp function) {
-  std::string signature = spellTensors<kernel::ArgumentOp>(function) + '>' +
-                          spellTensors<kernel::ResultOp>(function);
+  std::string signature = formatTensors<kernel::ArgumentOp>(function) + '>' +
+                          formatTensors<kernel::ResultOp>(function);
   words = {};
   wordCount = NN_MAX_LIBRARY_OPERANDS * sizeof(NnTensor) / sizeof(uint64_t);
   function.walk([&](gpu::LaunchFuncOp op) {

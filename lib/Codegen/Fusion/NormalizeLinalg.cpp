@@ -38,7 +38,7 @@ static void rebuild(GenericOp op) {
 
 /// Gives the readers that need a splat in memory a generic that fills it. A
 /// reduction takes its start value from a `linalg.fill` instead.
-static void spellOutSplat(Operation *op) {
+static void expandSplat(Operation *op) {
   auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());
   SplatElementsAttr splat;
   if (!type ||
@@ -65,7 +65,7 @@ struct NormalizeLinalg : nn::impl::NormalizeLinalgPassBase<NormalizeLinalg> {
     forwardExtents(function);
     function.walk([](Operation *op) {
       if (isa<arith::ConstantOp, linalg::FillOp>(op))
-        spellOutSplat(op);
+        expandSplat(op);
     });
     function.walk(rebuild);
     eraseDeadOps(function);

@@ -18,6 +18,8 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 
+#include <map>
+
 namespace mlir::nn {
 #define GEN_PASS_DEF_OUTLINEKERNELSPASS
 #include "nn/Codegen/Kernels/Passes.h.inc"
@@ -57,18 +59,16 @@ static Cost costOf(Operation *op) {
 
 /// The locations of all that was fused into the group, the costliest first.
 static Location originsOf(const KernelGroup &group) {
-  SmallVector<Operation *> parts;
+  std::map<Cost, SmallVector<Location>, std::greater<>> byCost;
   for (Operation *op : group.ops())
     op->walk<WalkOrder::PreOrder>([&](Operation *part) {
       if (!part->hasTrait<OpTrait::ConstantLike>())
-        parts.push_back(part);
+        byCost[costOf(part)].push_back(part->getLoc());
     });
-  llvm::stable_sort(parts, [](Operation *lhs, Operation *rhs) {
-    return costOf(lhs) > costOf(rhs);
-  });
-  return FusedLoc::get(
-      parts.front()->getContext(),
-      llvm::map_to_vector(parts, std::mem_fn(&Operation::getLoc)));
+  SmallVector<Location> origins;
+  for (ArrayRef<Location> equals : llvm::make_second_range(byCost))
+    llvm::append_range(origins, equals);
+  return FusedLoc::get(origins.front().getContext(), origins);
 }
 
 /// The operand whose tensor `result` updates in part, if it does.

@@ -199,7 +199,8 @@ static LogicalResult convertPrint(vector::PrintOp op,
              failed(printVector(printer, source)))
       return failure();
   }
-  printer.text(op.getStringLiteral().value_or(getText(op.getPunctuation())));
+  std::optional<StringAttr> literal = op.getStringLiteral();
+  printer.text(literal ? literal->getValue() : getText(op.getPunctuation()));
   eraseWithSources(op, rewriter);
   return success();
 }

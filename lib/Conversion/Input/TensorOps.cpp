@@ -48,7 +48,7 @@ static LogicalResult inlineResource(arith::ConstantOp op,
   ArrayRef<char> bytes = resource.getData();
   Type element = type.getElementType();
   if (!type.hasStaticShape() || !element.isIntOrFloat() ||
-      bytes.size() != type.getNumElements() *
+      bytes.size() != static_cast<size_t>(type.getNumElements()) *
                           llvm::divideCeil(element.getIntOrFloatBitWidth(), 8))
     return failure();
   DenseElementsAttr dense =

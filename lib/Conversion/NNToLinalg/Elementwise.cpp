@@ -36,7 +36,7 @@ static Expr gelu(Expr x) {
 
 /// An activation of a tensor comes here once it has moved into a loop.
 template <typename OpT, Expr (*formula)(Expr)>
-static LogicalResult spellOut(OpT op, PatternRewriter &rewriter) {
+static LogicalResult expandActivation(OpT op, PatternRewriter &rewriter) {
   if (isa<TensorType>(op.getType()))
     return failure();
   ImplicitLocOpBuilder b(op.getLoc(), rewriter);
@@ -97,10 +97,10 @@ struct LowerMappable : OpTraitRewritePattern<OpTrait::Scalarizable> {
 } // namespace
 
 void nn::populateElementwiseLowerings(RewritePatternSet &patterns) {
-  patterns.add(spellOut<ReluOp, relu>);
-  patterns.add(spellOut<SigmoidOp, logistic>);
-  patterns.add(spellOut<SoftplusOp, softplus>);
-  patterns.add(spellOut<GeluOp, gelu>);
+  patterns.add(expandActivation<ReluOp, relu>);
+  patterns.add(expandActivation<SigmoidOp, logistic>);
+  patterns.add(expandActivation<SoftplusOp, softplus>);
+  patterns.add(expandActivation<GeluOp, gelu>);
   addLowering<StopGradientOp, NormalizeGradientOp>(
       patterns,
       [](ImplicitLocOpBuilder &, Operation *op) { return op->getOperand(0); });

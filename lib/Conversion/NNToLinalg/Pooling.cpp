@@ -29,7 +29,7 @@ namespace {
 
 /// One iteration of the loops over the taps of each window, or over the windows
 /// of each input.
-struct Meeting {
+struct WindowElement {
   /// The parallel loops.
   Subscripts axes;
   /// The element of the tensor that the reduction loops walk through.
@@ -53,10 +53,10 @@ public:
   Value scatterTaps(Value outputGrad, Value taps);
 
 private:
-  Meeting forEachTap(LoopNest &nest, Value input);
-  Meeting forEachWindow(LoopNest &nest, Value outputGrad);
-  Expr valueOr(const Meeting &meeting, Expr value, Number otherwise);
-  Expr tapNumber(const Meeting &meeting);
+  WindowElement forEachTap(LoopNest &nest, Value input);
+  WindowElement forEachWindow(LoopNest &nest, Value outputGrad);
+  Expr valueOr(const WindowElement &found, Expr value, Number otherwise);
+  Expr tapNumber(const WindowElement &found);
   Expr perElement(Expr total, ArrayRef<Index> output);
 
   ImplicitLocOpBuilder &b;
@@ -81,61 +81,61 @@ static Image<AffineExpr> addPixelLoops(LoopNest &nest,
       nest.parallel(extents.in(Layout::ChannelsLast)), Layout::ChannelsLast);
 }
 
-Meeting Pool::forEachTap(LoopNest &nest, Value input) {
+WindowElement Pool::forEachTap(LoopNest &nest, Value input) {
   Image<AffineExpr> output = addPixelLoops(nest, outputs);
   Subscripts taps = nest.reduction(llvm::map_to_vector(
       axes, [](const PoolWindows &axis) { return axis.longest(); }));
 
-  Meeting meeting;
-  meeting.axes = output.in(layout);
-  meeting.output = Image<Index>::from(nest.positions(meeting.axes), layout);
-  meeting.tap = nest.positions(taps);
+  WindowElement found;
+  found.axes = output.in(layout);
+  found.output = Image<Index>::from(nest.positions(found.axes), layout);
+  found.tap = nest.positions(taps);
 
   if (llvm::all_of(axes, std::mem_fn(&PoolWindows::linearStride))) {
     Image<AffineExpr> source = output;
     for (auto [axis, position, tap] : llvm::zip(axes, source.spatial, taps))
       position = position * *axis.linearStride() + tap;
-    meeting.element = nest.read(input, source.in(layout));
-    return meeting;
+    found.element = nest.read(input, source.in(layout));
+    return found;
   }
 
-  Image<Index> source = meeting.output;
+  Image<Index> source = found.output;
   for (auto [axis, position, tap] :
-       llvm::zip(axes, source.spatial, meeting.tap)) {
+       llvm::zip(axes, source.spatial, found.tap)) {
     PoolWindows::Link link = axis.inputOf(position, tap);
     position = link.position;
-    meeting.exists = meeting.exists & link.exists;
+    found.exists = found.exists & link.exists;
   }
-  meeting.element = nest.gather(input, source.in(layout));
-  return meeting;
+  found.element = nest.gather(input, source.in(layout));
+  return found;
 }
 
-Meeting Pool::forEachWindow(LoopNest &nest, Value outputGrad) {
-  Meeting meeting;
-  meeting.axes = addPixelLoops(nest, inputs).in(layout);
-  meeting.output = Image<Index>::from(nest.positions(meeting.axes), layout);
-  for (auto [axis, position] : llvm::zip(axes, meeting.output.spatial)) {
+WindowElement Pool::forEachWindow(LoopNest &nest, Value outputGrad) {
+  WindowElement found;
+  found.axes = addPixelLoops(nest, inputs).in(layout);
+  found.output = Image<Index>::from(nest.positions(found.axes), layout);
+  for (auto [axis, position] : llvm::zip(axes, found.output.spatial)) {
     // Without overlap there is no reduction, and the adjoint can be fused.
     Index overlap = axis.overlap();
     Index which =
         overlap.constant() == 1 ? 0 : nest.position(nest.reduction(overlap));
     PoolWindows::Link link = axis.outputOf(position, which);
     position = link.position;
-    meeting.tap.push_back(link.tap);
-    meeting.exists = meeting.exists & link.exists;
+    found.tap.push_back(link.tap);
+    found.exists = found.exists & link.exists;
   }
-  meeting.element = nest.gather(outputGrad, meeting.output.in(layout));
-  return meeting;
+  found.element = nest.gather(outputGrad, found.output.in(layout));
+  return found;
 }
 
-Expr Pool::valueOr(const Meeting &meeting, Expr value, Number otherwise) {
+Expr Pool::valueOr(const WindowElement &found, Expr value, Number otherwise) {
   return value.wrap(
-      meeting.exists.select(value, constant(b, value.getType(), otherwise)));
+      found.exists.select(value, constant(b, value.getType(), otherwise)));
 }
 
-Expr Pool::tapNumber(const Meeting &meeting) {
+Expr Pool::tapNumber(const WindowElement &found) {
   Index number = 0;
-  for (auto [axis, tap] : llvm::zip(axes, meeting.tap))
+  for (auto [axis, tap] : llvm::zip(axes, found.tap))
     number = number * axis.tapRadix() + tap;
   return convert({b, number.value(b)}, b.getI32Type());
 }
@@ -151,7 +151,7 @@ Expr Pool::perElement(Expr total, ArrayRef<Index> output) {
 
 Value Pool::average(Value input) {
   LoopNest summing(b);
-  Meeting tap = forEachTap(summing, input);
+  WindowElement tap = forEachTap(summing, input);
   Value totals = summing.sum(valueOr(tap, tap.element, 0), tap.axes);
 
   LoopNest nest(b);
@@ -163,7 +163,7 @@ Value Pool::average(Value input) {
 
 Value Pool::maximum(Value input) {
   LoopNest nest(b);
-  Meeting tap = forEachTap(nest, input);
+  WindowElement tap = forEachTap(nest, input);
   return nest.reduce(
       arith::AtomicRMWKind::maximumf,
       valueOr(tap, tap.element, -std::numeric_limits<double>::infinity()),
@@ -173,7 +173,7 @@ Value Pool::maximum(Value input) {
 Value Pool::argmax(Value input, bool lastNanWins) {
   Value maxima = maximum(input);
   LoopNest nest(b);
-  Meeting tap = forEachTap(nest, input);
+  WindowElement tap = forEachTap(nest, input);
   Expr number = tapNumber(tap);
   // The lowest number wins, so the taps that hold NaN count down from -1.
   if (lastNanWins)
@@ -191,7 +191,7 @@ Value Pool::argmax(Value input, bool lastNanWins) {
 // take divisions and a gather.
 Value Pool::selectTaps(Value input, Value taps) {
   LoopNest nest(b);
-  Meeting tap = forEachTap(nest, input);
+  WindowElement tap = forEachTap(nest, input);
   Expr chosen = nest.read(taps, tap.axes);
   Expr term = select(eq(chosen, tapNumber(tap)), tap.element, 0);
   return nest.sum(valueOr(tap, term, 0), tap.axes);
@@ -199,14 +199,14 @@ Value Pool::selectTaps(Value input, Value taps) {
 
 Value Pool::averageAdjoint(Value outputGrad) {
   LoopNest nest(b);
-  Meeting window = forEachWindow(nest, outputGrad);
+  WindowElement window = forEachWindow(nest, outputGrad);
   Expr term = perElement(window.element, window.output.spatial);
   return nest.sum(valueOr(window, term, 0), window.axes);
 }
 
 Value Pool::scatterTaps(Value outputGrad, Value taps) {
   LoopNest nest(b);
-  Meeting window = forEachWindow(nest, outputGrad);
+  WindowElement window = forEachWindow(nest, outputGrad);
   Expr chosen = nest.gather(taps, window.output.in(layout));
   Expr term = select(eq(chosen, tapNumber(window)), window.element, 0);
   return nest.sum(valueOr(window, term, 0), window.axes);

@@ -22,7 +22,7 @@ namespace json = llvm::json;
 
 static_assert(std::endian::native == std::endian::little);
 
-static std::string spellDtype(ElementType type) {
+static std::string formatDtype(ElementType type) {
   static constexpr const char *prefixes[] = {"BOOL", "I", "U", "F", "BF"};
   return prefixes[type.kind] +
          (type.kind == ElementType::Bool ? "" : std::to_string(8 * type.bytes));
@@ -34,7 +34,7 @@ static Expected<ElementType> parseDtype(StringRef name) {
         ElementType::Float, ElementType::BFloat})
     for (uint8_t bytes : {1, 2, 4, 8})
       if (ElementType type{kind, bytes};
-          type.isSupported() && spellDtype(type) == name)
+          type.isSupported() && formatDtype(type) == name)
         return type;
   return makeError(
       "has the dtype {0}, which nn-mlir lacks; save it as F32, F16 or BF16",
@@ -141,7 +141,7 @@ Error nn::writeSafetensors(raw_ostream &os, const StateFile &state) {
   int64_t offset = 0;
   for (const auto &[name, tensor] : entries) {
     int64_t begin = std::exchange(offset, offset + tensor.getByteSize());
-    header[name] = json::Object{{"dtype", spellDtype(tensor.getElementType())},
+    header[name] = json::Object{{"dtype", formatDtype(tensor.getElementType())},
                                 {"shape", json::Array(tensor.getShape())},
                                 {"data_offsets", json::Array{begin, offset}}};
   }
