@@ -15,19 +15,46 @@
 #include "nn/Pipelines/Registration.h"
 
 #include "mlir/IR/DialectRegistry.h"
+#include "mlir/IR/Remarks.h"
+#include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 
 #include <string>
+#include <utility>
 
 using namespace mlir;
 using llvm::Error;
 
+namespace {
+struct Config : MlirOptMainConfig {
+  void dropReproducer() { generateReproducerFileFlag.clear(); }
+};
+
+/// Upstream's driver writes a reproducer last, so that it holds the pipeline's
+/// output in place of its input.
+class ReproducerWriter : public PassInstrumentation {
+public:
+  ReproducerWriter(PassManager &pm, StringRef path) : pm(pm), path(path) {}
+
+  void runBeforePass(Pass *, Operation *root) override {
+    if (!std::exchange(isWritten, true))
+      makeReproducer(pm.getOpAnchorName(), pm.getPasses(), root, path,
+                     /*disableThreads=*/false, /*verifyPasses=*/true);
+  }
+
+private:
+  PassManager &pm;
+  std::string path;
+  bool isWritten = false;
+};
+} // namespace
+
 static Error run(StringRef inputPath, const std::string &outputPath,
                  bool remarks, DialectRegistry &registry) {
-  auto config = MlirOptMainConfig::createFromCLOptions();
+  Config config{MlirOptMainConfig::createFromCLOptions()};
   if (config.shouldShowDialects() || config.shouldListPasses()) {
     auto nothing = llvm::MemoryBuffer::getMemBuffer("");
     if (failed(MlirOptMain(llvm::outs(), std::move(nothing), registry, config)))
@@ -45,12 +72,24 @@ static Error run(StringRef inputPath, const std::string &outputPath,
     return error;
 
   // The driver sets up its passes as soon as it has read the program.
-  config.setPassPipelineSetupFn([remarks, original = config](PassManager &pm) {
+  config.setPassPipelineSetupFn([&, original = config](PassManager &pm) {
     nn::stopCrashRecovery();
-    pm.addInstrumentation(nn::createUpstreamBugGuard());
-    if (remarks)
+    nn::guardUpstreamPasses(pm);
+    // The driver always sets up an engine, for its own `--remarks-filter`.
+    if (original.shouldEmitRemarks())
+      pm.addPass(nn::createNameLocationsPass());
+    else if (remarks)
       pm.addPass(nn::createRemarksPass());
-    return original.setupPassPipeline(pm);
+    else
+      pm.getContext()->setRemarkEngine(nullptr);
+    if (failed(original.setupPassPipeline(pm)))
+      return failure();
+    if (!original.getReproducerFilename().empty() && !pm.empty()) {
+      pm.addInstrumentation(std::make_unique<ReproducerWriter>(
+          pm, original.getReproducerFilename()));
+      config.dropReproducer();
+    }
+    return success();
   });
 
   // What is printed shows the parts of a split input that came before an error.

@@ -60,6 +60,29 @@ static void explainStoring(GenericOp op) {
                                  : "needs it in memory");
 }
 
+static void explainPlacement(GenericOp op, ArrayRef<Operation *> kernels,
+                             bool isInlined, bool paysToRecompute) {
+  Location loc = op.getLoc();
+  if (!isInlined && (kernels.size() == 1 || paysToRecompute))
+    explain(Decision::NoFusion, loc,
+            "is stored, since a kernel would grow past {0} ops", kMaxKernelOps);
+  else if (!isInlined)
+    explain(
+        Decision::NoFusion, loc,
+        "is stored, which costs less than computing it in each of {0} kernels",
+        kernels.size());
+  else if (kernels.size() > 1)
+    explain(Decision::Fusion, loc,
+            "is computed in each of {0} kernels, which moves less memory than "
+            "storing it",
+            kernels.size());
+  // Two steps in the lowering of one op are no news.
+  else if (kernels.size() == 1 && kernels.front()->getLoc() != loc)
+    explain(Decision::Fusion, loc,
+            "is fused into {0}, the only kernel that needs it",
+            Origin{kernels.front()->getLoc()});
+}
+
 namespace {
 class FusionPlan {
 public:
@@ -150,24 +173,7 @@ void FusionPlan::place(GenericOp op) {
                 llvm::all_of(kernels, [&](Operation *kernel) {
                   return kernelSizes[kernel] + size <= kMaxKernelOps;
                 });
-    if (isInlined && kernels.size() == 1)
-      explain(Decision::Fusion, op.getLoc(),
-              "is fused into {0}, the only kernel that needs it",
-              Origin{kernels.front()->getLoc()});
-    else if (isInlined && !kernels.empty())
-      explain(Decision::Fusion, op.getLoc(),
-              "is computed in each of {0} kernels, which moves less memory "
-              "than storing it",
-              kernels.size());
-    else if (kernels.size() == 1 || paysToRecompute)
-      explain(Decision::NoFusion, op.getLoc(),
-              "is stored, since a kernel would grow past {0} ops",
-              kMaxKernelOps);
-    else
-      explain(Decision::NoFusion, op.getLoc(),
-              "is stored, which costs less than computing it in each of {0} "
-              "kernels",
-              kernels.size());
+    explainPlacement(op, kernels.getArrayRef(), isInlined, paysToRecompute);
   }
   if (!isInlined) {
     kernels.clear();

@@ -53,7 +53,9 @@ static LogicalResult inlineResource(arith::ConstantOp op,
     return failure();
   DenseElementsAttr dense =
       element.isInteger(1)
-          ? DenseElementsAttr::get(type, llvm::to_vector_of<bool>(bytes))
+          ? DenseElementsAttr::get(
+                type, ArrayRef(llvm::map_to_vector(
+                          bytes, [](char byte) { return byte != 0; })))
           : DenseElementsAttr::getFromRawBuffer(type, bytes);
   rewriter.modifyOpInPlace(op, [&] { op.setValueAttr(dense); });
   return success();

@@ -6,8 +6,6 @@
 
 #include "mlir/IR/Remarks.h"
 
-#include <mutex>
-
 using namespace mlir;
 using namespace mlir::nn;
 
@@ -17,24 +15,14 @@ class DiagnosticStreamer : public remark::detail::MLIRRemarkStreamerBase {
     Location loc = remark.getLocation();
     if (FileLineColLoc source = Provenance(loc).source)
       loc = source;
-    auto text = StringAttr::get(
-        loc.getContext(),
-        llvm::join(llvm::map_range(remark.getArgs(),
-                                   [](const auto &part) { return part.val; }),
-                   " "));
-    std::scoped_lock lock(mutex);
-    if (said.insert({loc, text}).second)
-      emitRemark(loc, text.getValue());
+    InFlightDiagnostic diagnostic = emitRemark(loc);
+    for (const auto &part : remark.getArgs())
+      diagnostic << part.val;
   }
-
-  std::mutex mutex;
-  DenseSet<std::pair<Location, StringAttr>> said;
 };
 } // namespace
 
 void nn::enableRemarks(MLIRContext &context) {
-  if (context.getRemarkEngine())
-    return;
   std::string any = ".*";
   (void)remark::enableOptimizationRemarks(
       context, std::make_unique<DiagnosticStreamer>(),

@@ -11,6 +11,8 @@
 #include "nn/Dialect/NN/Transforms/SafeRewriting.h"
 #include "nn/Dialect/NN/Transforms/Simplify.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -27,6 +29,10 @@ namespace {
 struct SafeCanonicalizer : mlir::impl::CanonicalizerBase<SafeCanonicalizer> {
   static TypeID resolveTypeID() {
     return createCanonicalizerPass()->getTypeID();
+  }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<tensor::TensorDialect>();
   }
 
   LogicalResult initialize(MLIRContext *context) override {
@@ -86,6 +92,7 @@ void nn::registerSafePasses() {
   PassRegistration<SafeCodeMotion>();
 }
 
-std::unique_ptr<PassInstrumentation> nn::createUpstreamBugGuard() {
-  return std::make_unique<UpstreamBugGuard>();
+void nn::guardUpstreamPasses(PassManager &pm) {
+  pm.getContext()->loadDialect<tensor::TensorDialect>();
+  pm.addInstrumentation(std::make_unique<UpstreamBugGuard>());
 }

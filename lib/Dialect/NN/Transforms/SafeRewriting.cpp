@@ -192,6 +192,6 @@ void nn::defuseUpstreamBugs(Operation *root) {
   (void)applyOpPatternsGreedily(
       hazards, std::move(patterns),
       GreedyRewriteConfig()
-          .setStrictness(GreedyRewriteStrictness::ExistingOps)
+          .setStrictness(GreedyRewriteStrictness::ExistingAndNewOps)
           .setListener(&repair));
 }

@@ -25,7 +25,7 @@ enum class Decision : uint8_t {
   Schedule
 };
 
-/// Reports each distinct remark once, as a diagnostic at its source line.
+/// Reports each remark as a diagnostic at its source line.
 void enableRemarks(MLIRContext &context);
 
 inline bool wantsRemarks(Location loc) {

@@ -4,7 +4,7 @@
 #define NN_DIALECT_NN_TRANSFORMS_SAFEPASSES_H
 
 #include "mlir/Pass/Pass.h"
-#include "mlir/Pass/PassInstrumentation.h"
+#include "mlir/Pass/PassManager.h"
 
 namespace mlir::nn {
 
@@ -19,7 +19,7 @@ void registerSafePasses();
 
 /// Calls `defuseUpstreamBugs` before each pass from outside the project, since
 /// most of them fold and canonicalize as they go.
-std::unique_ptr<PassInstrumentation> createUpstreamBugGuard();
+void guardUpstreamPasses(PassManager &pm);
 
 } // namespace mlir::nn
 
