@@ -41,6 +41,10 @@ config.substitutions += [
     ("%cmake_toolchain", shlex.join(config.cmake_toolchain_options)),
     ("%cmake", shlex.quote(config.cmake)),
     ("%cuda_stub", shlex.quote(config.cuda_stub)),
+    (
+        "%runner_libraries",
+        ",".join(f"{config.llvm_tools_dir}/../lib/libmlir_{x}runner_utils.so" for x in ("", "c_")),
+    ),
     ("%mlir_includes", shlex.quote(config.mlir_includes)),
 ]
 config.environment["PATH"] = os.pathsep.join(

@@ -22,7 +22,7 @@ def verdicts(source: Path, chip: str, tf32: str) -> list[str]:
     """What the compiler says of each convolution."""
     options = f"--nn-lower-to-nvvm=chip={chip} tf32={tf32} remarks"
     remarks = run_tool("nn-opt", source, options, "-o", source.with_suffix(".out")).stderr
-    return re.findall(r"remark: (nn\.conv\w* .*)", remarks)
+    return re.findall(r"remark: (nn\.conv\w* (?:goes to|is generated).*)", remarks)
 
 
 def main() -> None:

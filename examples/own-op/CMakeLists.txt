@@ -1,4 +1,4 @@
-# A project of its own, built against an installed nn-mlir: see docs/adding-an-op.md.
+# A project of its own, built against an installed nn-mlir: see docs/internals/adding-an-op.md.
 cmake_minimum_required(VERSION 3.25)
 project(special LANGUAGES C CXX)
 

@@ -2,9 +2,9 @@
 
 func.func @no_rule(%x: tensor<4xf32>) -> tensor<4xf32> {
   %0:2 = nn.vjp (%a = %x : tensor<4xf32>) cotangents(%x) -> (tensor<4xf32>) {
-    // expected-error @+2 {{'bufferization.alloc_tensor' op has no derivative rule}}
+    // expected-error @+2 {{'tosa.erf' op has no derivative rule}}
     // expected-note @below {{nn.stop_gradient}}
-    %y = bufferization.alloc_tensor() copy(%a) : tensor<4xf32>
+    %y = tosa.erf %a : (tensor<4xf32>) -> tensor<4xf32>
     nn.yield %y : tensor<4xf32>
   }
   return %0#1 : tensor<4xf32>

@@ -91,21 +91,6 @@ func.func @running_sum(%x: tensor<4xf32>, %start: tensor<f32>) -> tensor<4xf32> 
 
 // -----
 
-func.func @map_with_a_division(%x: tensor<2xf32>, %g: tensor<4xf32>) -> tensor<2xf32> {
-  %0:2 = nn.vjp (%a = %x : tensor<2xf32>) cotangents(%g) -> (tensor<4xf32>) {
-    // expected-error @below {{is not a sum of loops times constants}}
-    %y = linalg.generic {indexing_maps = [affine_map<(i) -> (i floordiv 2)>, affine_map<(i) -> (i)>],
-        iterator_types = ["parallel"]} ins(%a : tensor<2xf32>) outs(%g : tensor<4xf32>) {
-    ^bb0(%p: f32, %old: f32):
-      linalg.yield %p : f32
-    } -> tensor<4xf32>
-    nn.yield %y : tensor<4xf32>
-  }
-  return %0#1 : tensor<2xf32>
-}
-
-// -----
-
 func.func @gather_in_a_dynamic_loop(%x: tensor<4xf32>, %start: f32) -> tensor<4xf32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -64,17 +64,17 @@ func.func @unused_binding(%x: !s, %y: tensor<?xf32>) -> tensor<?xf32> {
 // way to a result that has no cotangent. Checks stay.
 // CHECK-LABEL: func @off_the_active_path
 // CHECK: nn.assert
+// CHECK: %[[ERF:.*]] = tosa.erf %arg0
 // CHECK: %[[STOPPED:.*]] = nn.stop_gradient
-// CHECK: %[[COPY:.*]] = bufferization.alloc_tensor() copy(%arg0
-// CHECK: return %[[COPY]], %[[STOPPED]]
+// CHECK: return %[[ERF]], %[[STOPPED]]
 func.func @off_the_active_path(%x: !v, %ok: i1) -> (!v, !v) {
   %0:3 = nn.grad (%a = %x : !v) -> (!s, !v) {
     nn.assert %ok, "not ok"
-    %1 = bufferization.alloc_tensor() copy(%a) : !v
+    %1 = tosa.erf %a : (!v) -> !v
     %2 = nn.stop_gradient %1 : !v
     %3 = arith.mulf %a, %2 : !v
     %4 = nn.sum %3 : (!v) -> !s
-    %5 = bufferization.alloc_tensor() copy(%a) : !v
+    %5 = tosa.erf %a : (!v) -> !v
     nn.yield %4, %5 : !s, !v
   }
   return %0#1, %0#2 : !v, !v
@@ -96,14 +96,14 @@ func.func @slices_that_partition_an_axis(%x: tensor<?x5xf32>, %g: tensor<?x3xf32
 
 // The gradient feeds the carry, yet to the op the carry is still a constant.
 // CHECK-LABEL: func @capture_of_a_carry
-// CHECK: %[[COPY:.*]] = bufferization.alloc_tensor
-// CHECK-NEXT: scf.yield %[[COPY]]
+// CHECK: %[[ERF:.*]] = tosa.erf
+// CHECK-NEXT: scf.yield %[[ERF]]
 func.func @capture_of_a_carry(%x: !v, %n: index) -> !v {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %y = scf.for %i = %c0 to %n step %c1 iter_args(%carry = %x) -> !v {
     %0:2 = nn.grad (%a = %x : !v) -> (!s) {
-      %1 = bufferization.alloc_tensor() copy(%carry) : !v
+      %1 = tosa.erf %carry : (!v) -> !v
       %2 = arith.mulf %a, %1 : !v
       %3 = nn.sum %2 : (!v) -> !s
       nn.yield %3 : !s

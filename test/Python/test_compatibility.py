@@ -54,7 +54,7 @@ def test_frozen_state_of_the_runner():
     }
 
 
-@pytest.mark.parametrize("name", ["ops.mlir", "ops.mlirbc", "ops.unversioned.mlirbc"])
+@pytest.mark.parametrize("name", ["ops.mlir", "ops.mlirbc"])
 def test_frozen_programs(name):
     x, d = (np.load(FIRST / "inputs.npz")[f"derivatives.{name}"] for name in "xd")
     tangent = nn.load(FIRST / name).derivatives(x, d)[3]

@@ -1,5 +1,5 @@
 // REQUIRES: cuda-libraries
-// RUN: nn-opt %s --nn-select-library-samplers="cudnn=always remarks" --nn-select-library-contractions=remarks \
+// RUN: nn-opt %s --remarks --nn-select-library-samplers="cudnn=always" --nn-select-library-contractions \
 // RUN:   --verify-diagnostics | FileCheck %s --implicit-check-not=nn_library --implicit-check-not=tensor.empty
 
 // CHECK-LABEL: @bias

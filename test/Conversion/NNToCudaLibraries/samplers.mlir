@@ -1,6 +1,6 @@
 // REQUIRES: cuda-libraries
 // RUN: nn-opt %s --nn-select-library-samplers=cudnn=always | FileCheck %s
-// RUN: nn-opt %s --nn-select-library-samplers=remarks 2>&1 | FileCheck %s --check-prefix=AUTO --implicit-check-not=nn_library
+// RUN: nn-opt %s --remarks --nn-select-library-samplers 2>&1 | FileCheck %s --check-prefix=AUTO --implicit-check-not=nn_library
 
 // AUTO: remark: nn.spatial_transformer_grid is generated: only cudnn=always sends it to cuDNN
 

@@ -27,7 +27,7 @@ def links(page):
 
 def find_faults(root):
     readme, manual = root / "README.md", sorted(root.glob("docs/**/*.md"))
-    for page in [readme, *manual, *root.glob("test/*/README.md")]:
+    for page in [*root.glob("*.md"), *manual, *root.glob("test/*/README.md")]:
         for target, anchor, path in links(page):
             if not target.exists():
                 yield f"{page.name}: there is no {path}"

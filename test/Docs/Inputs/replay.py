@@ -1,6 +1,6 @@
 """Follows a Markdown page in the current directory, as its reader would.
 
-An `mlir` block is saved under the file name in its first comment. In a `console` block
+An `mlir` or `python` block is saved under the file name in its first comment. In a `console` block
 each `$ command` is run, and must print the lines after it, where `...` matches anything.
 It must fail if and only if they hold an error.
 """
@@ -32,7 +32,7 @@ def replay(command, expected):
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 commands = 0
 for language, text in BLOCK.findall(Path(sys.argv[1]).read_text()):
-    if language == "mlir":
+    if language in ("mlir", "python"):
         Path(text.split()[1]).write_text(text)
     elif language == "console":
         for command, expected in COMMAND.findall(text):

@@ -1,6 +1,7 @@
-// RUN: nn-opt %s --nn-insert-checks --loop-invariant-code-motion | FileCheck %s
+// RUN: nn-opt %s --nn-insert-checks --transform-preload-library=transform-library-paths=%S/Inputs/hoist.mlir \
+// RUN:   --transform-interpreter | FileCheck %s
 
-// An op may leave a loop only if no check in that loop guards it.
+// To upstream's code motion, an op may leave a loop only if no check in that loop guards it.
 
 // CHECK: nn.softmax
 // CHECK: scf.for
