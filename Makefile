@@ -13,7 +13,7 @@ PLUGIN_FLAGS = -std=c++20 -isystem $(shell llvm-config-22 --includedir)
 CXX_SOURCES = $(shell find benchmarks cmake examples include lib python scripts test tools -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
 .DELETE_ON_ERROR:
-.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-torch test-torch-newest test-torch-gpu opinfo fuzz bench bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
+.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-jax test-torch test-torch-newest test-torch-gpu opinfo fuzz bench bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
 
 build: toolchain $(PYTHON)
 	test -f build/build.ninja || cmake --preset debian
@@ -87,6 +87,17 @@ test-torch-gpu: build $(PEERS)
 # Some ops: make opinfo OPINFO_FLAGS="'linalg.*' sum --order=2"
 opinfo: build $(PEERS)
 	$(TORCH_PYTHON) -B test/Torch/run_opinfo.py --jobs=$$(nproc) $(OPINFO_FLAGS)
+
+# Follows docs/jax.md.
+test-jax: build $(PEERS) build/iree/installed
+	rm -rf build/jax && mkdir build/jax
+	cd build/jax && PATH="$(CURDIR)/build/bin:$$PATH:$(CURDIR)/build/iree/bin" \
+	  $(abspath $(BENCH_PYTHON)) $(CURDIR)/test/Docs/Inputs/replay.py $(CURDIR)/docs/jax.md
+
+build/iree/installed: | $(PYTHON)
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check 'iree-base-compiler~=3.14'
+	touch $@
 
 # Tensors of over 2^31 elements.
 test-large: build $(PYTHON)
