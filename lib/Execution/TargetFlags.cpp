@@ -32,7 +32,11 @@ TargetFlags::TargetFlags(cl::OptionCategory &category)
       atomics(
           "atomics",
           cl::desc("Let a GPU scatter in an order that varies from run to run"),
-          cl::cat(category)) {}
+          cl::cat(category)),
+      winograd("winograd",
+               cl::desc("Let a CPU convolve with fewer products, which round "
+                        "differently"),
+               cl::cat(category)) {}
 
 template <typename Enum>
 using Choice = llvm::StringSwitch<std::optional<Enum>>;
@@ -65,6 +69,8 @@ llvm::Expected<TargetOptions> TargetFlags::parse() const {
     if (kind == Target::Cpu && flag->getNumOccurrences() > 0)
       return makeError("--{0} needs --target=cuda or --target=cuda-sim",
                        flag->ArgStr);
+  if (winograd && kind != Target::Cpu)
+    return makeError("--winograd needs --target=cpu");
   if (!cudnnMode)
     return makeError("--cudnn={0} is not auto, always or never",
                      cudnn.getValue());
@@ -72,6 +78,7 @@ llvm::Expected<TargetOptions> TargetFlags::parse() const {
     return makeError("--tf32={0} is not none, conv, matmul or all",
                      tf32.getValue());
   return TargetOptions{.kind = *kind,
+                       .winograd = winograd,
                        .remarks = remarks,
                        .cudnn = *cudnnMode,
                        .atomics = atomics,

@@ -1,4 +1,5 @@
-//===- TypeKey.cpp - The signature of a nest of arrays --------------------===//
+//===- TypeKey.cpp - The signature of a pytree of arrays
+//--------------------===//
 //
 // `jit` looks its code up by this on every call. Python would take longer to
 // flatten the arguments than a small function takes to run.

@@ -136,9 +136,9 @@ class Program:
 
 def infer_types(op: str, operands: Sequence[str], results: Sequence[str]) -> list[str]: ...
 def type_key(tree: object) -> bytes | None:
-    """Equal only for nests of equal structure, dtypes and shapes, while their types last.
+    """Equal only for pytrees of equal structure, dtypes and shapes, while their types last.
 
-    None if the nest holds anything but the commonest containers, arrays and numbers.
+    None if the pytree holds anything but the commonest containers, arrays and numbers.
     """
 
 def copy_to(array: NDArray[Any], target: Target) -> DeviceArray | NDArray[Any]: ...

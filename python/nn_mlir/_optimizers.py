@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from . import tree as nests
+from . import tree as pytrees
 from ._numpy.creation import zeros, zeros_like
 from ._tracing import dtypes, trees
 from ._tracing.array import Array, ArrayLike
@@ -41,7 +41,7 @@ class Optimizer:
         The state of a 16-bit parameter is float32.
         """
 
-        slots = {slot: nests.map(_first_state, params) for slot in self._slots}
+        slots = {slot: pytrees.map(_first_state, params) for slot in self._slots}
         return {"step": zeros((), np.int64), **slots}
 
     @transformation

@@ -84,7 +84,7 @@ def encode_npz(arrays: dict[str, Array], metadata: dict[str, str]) -> bytes:
         metadata = {**metadata, _BFLOAT16_KEY: json.dumps(narrow)}
     comment = _COMMENT_MARK + base64.b64encode(zlib.compress(json.dumps(metadata).encode(), 9))
     if len(comment) > _MAX_COMMENT:
-        raise ValueError("a .npz archive cannot record so large a nest; save it as .safetensors")
+        raise ValueError("a .npz archive cannot record so large a pytree; save it as .safetensors")
     if any("\0" in name for name in arrays):
         raise ValueError("a name in a .npz archive cannot hold a null character")
     file = io.BytesIO()

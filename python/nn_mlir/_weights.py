@@ -1,4 +1,4 @@
-"""Nests of arrays as files."""
+"""Pytrees of arrays as files."""
 
 import json
 import os
@@ -57,7 +57,7 @@ def _rebuild(nesting: Any, arrays: dict[str, Any], path: tuple[object, ...] = ()
 
 
 def save_weights(path: str | os.PathLike[str], weights: Tree) -> None:
-    """Writes a nest of arrays under names such as `layers.0.w`.
+    """Writes a pytree of arrays under names such as `layers.0.w`.
 
     The file is NumPy's archive if `path` ends in .npz, and otherwise safetensors. One that is
     already there is replaced only once the new one is complete.
@@ -124,7 +124,7 @@ def _fit(arrays: dict[str, Array], like: Tree, path: str) -> Tree:
 
 
 def load_weights(path: str | os.PathLike[str], like: Tree = None) -> Tree:
-    """Reads the nest that `save_weights` wrote, or any safetensors or .npz file as a flat dict.
+    """Reads the pytree that `save_weights` wrote, or any safetensors or .npz file as a flat dict.
 
     Given `like`, it returns that structure, and checks every name and shape against it. An array
     of another dtype is converted, with a warning, unless that does more than round floats.

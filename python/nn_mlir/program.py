@@ -187,7 +187,7 @@ class Program:
 
         `tf32` lets a GPU round the factors of f32 products to TF32: True, "conv" or "matmul". With
         `tune`, it times the plans of cuDNN and cuBLAS once. With `remarks`, the function's
-        `diagnostics` say which ops went to those. `device` is the GPU's number.
+        `diagnostics` explain the compiler's choices. `device` is the GPU's number.
         """
         pairs = [(operator.index(a), operator.index(r)) for a, r in (donate or {}).items()]
         if not all(0 <= position < 2**31 for pair in pairs for position in pair):

@@ -1,7 +1,7 @@
-"""Nests of arrays, as in `jax.tree`.
+"""Pytrees of arrays, as in `jax.tree`.
 
-Lists, tuples, named tuples, dicts and None are nests. So is a class once it is registered here, or
-with optree in the namespace "nn_mlir".
+Lists, tuples, named tuples, dicts and None are pytrees. So is a class once it is registered here,
+or with optree in the namespace "nn_mlir".
 """
 
 import dataclasses
@@ -38,7 +38,7 @@ def structure(tree: Tree) -> optree.PyTreeSpec:
 def map(
     f: Callable[..., Any], tree: Tree, *rest: Tree, is_leaf: Callable[[Any], bool] | None = None
 ) -> Tree:
-    """A nest like `tree`, of `f` applied to each leaf and to what `rest` have in its place."""
+    """A pytree like `tree`, of `f` applied to each leaf and to what `rest` have in its place."""
     return optree.tree_map(f, tree, *rest, is_leaf=is_leaf, namespace=_trees.NAMESPACE)
 
 
@@ -61,7 +61,7 @@ def register_dataclass(
     data_fields: Sequence[str] | None = None,
     meta_fields: Sequence[str] | None = None,
 ) -> type[T]:
-    """Makes a dataclass a nest of its fields. It can be a decorator.
+    """Makes a dataclass a pytree of its fields. It can be a decorator.
 
     The `meta_fields`, by default those with `metadata={"static": True}`, stay Python values.
     """

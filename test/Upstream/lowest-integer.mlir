@@ -1,5 +1,6 @@
 // The lowest integer stands for `?` in a static list. Workaround: avoidDynamicMarker in SafeRewriting.cpp.
-// RUN: not --crash mlir-opt %s --canonicalize
+// It reads past that list, and then either crashes or reports an invalid op.
+// RUN: sh -c "! mlir-opt %s --canonicalize"
 // RUN: nn-opt %s --canonicalize | FileCheck %s
 
 // CHECK: tensor.extract_slice %arg0[1] [1] [-9223372036854775807]

@@ -60,11 +60,6 @@ struct Flags {
       cl::desc("Significant digits of printed floats (default: 6)"),
       cl::cat(running)};
   nn::TargetFlags target{running};
-  cl::opt<bool> winograd{
-      "winograd",
-      cl::desc(
-          "Let a CPU convolve with fewer products, which round differently"),
-      cl::cat(running)};
   cl::opt<bool> noCache{
       "no-cache",
       cl::desc("Neither read nor write the cache of compiled programs"),
@@ -197,8 +192,6 @@ std::string Flags::findError() const {
            " is not void, f32, i32 or i64";
   if (isGiven(guardPages) && target.name == "cuda")
     return "--guard-pages needs --target=cpu or --target=cuda-sim";
-  if (winograd && target.name != "cpu")
-    return "--winograd needs --target=cpu";
   if (isGiven(counters) && target.name != "cuda-sim")
     return "--counters needs --target=cuda-sim";
   if (counters == nn::sim::Mode::Sample && isGiven(outputs))
@@ -282,7 +275,6 @@ nn::RunnerOptions Flags::getOptions() const {
   options.printDigits = printDigits;
   options.compile.target = llvm::cantFail(target.parse());
   options.compile.target.checkNan = checkNan;
-  options.compile.target.winograd = winograd;
   // The simulated device always checks every access.
   if (target.name == "cpu")
     options.guardPages = ifGiven(guardPages);

@@ -12,14 +12,14 @@
 
 namespace mlir::nn {
 
-/// `--target`, and the flags that only a GPU takes.
+/// `--target`, and the flags that go with it.
 struct TargetFlags {
   explicit TargetFlags(llvm::cl::OptionCategory &category);
 
   llvm::Expected<TargetOptions> parse() const;
 
   llvm::cl::opt<std::string> name, cudnn, tf32;
-  llvm::cl::opt<bool> tune, remarks, atomics;
+  llvm::cl::opt<bool> tune, remarks, atomics, winograd;
 };
 
 } // namespace mlir::nn

@@ -12,7 +12,7 @@ from .array import Array, function_named, tensor_type
 from .dtypes import DType
 from .errors import TraceError
 
-REGISTER_IT = "make its class a nest with nn_mlir.tree.register_dataclass or register_pytree_node"
+REGISTER_IT = "make its class a pytree with nn_mlir.tree.register_dataclass or register_pytree_node"
 
 
 class Constant(Array):

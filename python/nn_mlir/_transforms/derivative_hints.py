@@ -173,10 +173,10 @@ def _check_cotangents(
             f"bwd must return a tuple of {structure.num_children} cotangents, one for each "
             f"argument, but gave {cotangents!r:.80}"
         )
-    nest: Tree = tuple(cotangents)
+    pytree: Tree = tuple(cotangents)
     try:
-        # A None may stand for a whole nest of zeros.
-        given, prefix = optree.tree_flatten(nest, none_is_leaf=True, namespace=trees.NAMESPACE)
+        # A None may stand for a whole pytree of zeros.
+        given, prefix = optree.tree_flatten(pytree, none_is_leaf=True, namespace=trees.NAMESPACE)
         parts = prefix.flatten_up_to(trees.unflatten(structure, inputs))
     except ValueError as error:
         raise TraceError(

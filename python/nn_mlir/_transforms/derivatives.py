@@ -210,7 +210,7 @@ def vjp(function: Callable[..., Any], *primals: Tree, has_aux: bool = False) -> 
 
 
 def stop_gradient(x: T) -> T:
-    """Returns `x`, an array or a nest of them, with a derivative of zero."""
+    """Returns `x`, an array or a pytree of them, with a derivative of zero."""
     traced = TracedLeaves(x)
     stopped: T = traced.replace(elementwise("nn.stop_gradient", leaf) for leaf in traced.arrays)
     return stopped

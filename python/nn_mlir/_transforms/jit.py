@@ -145,22 +145,22 @@ class JitFunction(Generic[R]):
         if ir.thread.trace:
             return self._inline(self._split(args, kwargs))
         form: object = None
-        nest: Tree = args
+        pytree: Tree = args
         if kwargs or self._static:
             call = self._split(args, kwargs)
-            nest = tuple(call.traced.values())
+            pytree = tuple(call.traced.values())
             static = tuple(call.static.values())
             form = (tuple(call.traced), tuple(call.static), static, trees.static_cache_key(static))
-        kinds = type_key(nest) or _general_type_key(nest)
+        kinds = type_key(pytree) or _general_type_key(pytree)
         known = self._by_call.get((form, kinds))
         if known is None:
-            _, structure, dict_keys = trees.flatten_exactly(nest)
+            _, structure, dict_keys = trees.flatten_exactly(pytree)
             known = structure, self._runner(self._split(args, kwargs), (form, structure, dict_keys))
             if kinds is not None:
                 self._by_call[form, kinds] = known
         # Far quicker than discovering the structure again.
         structure, runner = known
-        result: R = runner(structure.flatten_up_to(nest))
+        result: R = runner(structure.flatten_up_to(pytree))
         return result
 
     def trace(self, /, *args: object, **kwargs: object) -> Program:
@@ -286,7 +286,7 @@ def jit(
 ) -> JitFunction[R] | Callable[[Callable[..., R]], JitFunction[R]]:
     """Compiles `function` at its first call with each set of shapes, dtypes and static values.
 
-    Arguments and results are arrays and numbers, in any nest of lists, tuples and dicts. Inside
+    Arguments and results are arrays and numbers, in any pytree of lists, tuples and dicts. Inside
     another traced function it is inlined, and only its static arguments matter.
 
     Args:

@@ -123,14 +123,16 @@ class _WithoutOuterTensors(torch.overrides.TorchFunctionMode):
 class _Forward(_Kernel):
     """The user's function, with all its arguments fixed but the tensors."""
 
-    def __init__(self, function: Callable[..., Any], nest: TreeSpec, leaves: Sequence[Any]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], pytree: TreeSpec, leaves: Sequence[Any]
+    ) -> None:
         super().__init__()
-        self._function, self._nest, self._leaves = function, nest, leaves
+        self._function, self._pytree, self._leaves = function, pytree, leaves
 
     def apply(self, arrays: Sequence[Array]) -> list[Array]:
         remaining = iter(arrays)
         leaves = [next(remaining) if leaf is _TENSOR else leaf for leaf in self._leaves]
-        args, kwargs = tree_unflatten(leaves, self._nest)
+        args, kwargs = tree_unflatten(leaves, self._pytree)
         with ir.located(None), _WithoutOuterTensors():
             results, self.structure = trees.lift_leaves(self._function(*args, **kwargs))
         for result in results:
@@ -214,15 +216,15 @@ def _fixed(leaf: Any) -> Hashable:
     return leaf
 
 
-def _outline(nest: Any) -> Any:
-    """A nest of positions as tuples, which are the containers that Dynamo takes for constants."""
-    if nest is None or isinstance(nest, int):
-        return nest
-    if type(nest) not in (tuple, list, dict):
-        raise TraceError(f"under torch.compile, results cannot come in a {type(nest).__name__}")
-    children = nest.values() if isinstance(nest, dict) else nest
-    keys = tuple(nest) if isinstance(nest, dict) else ()
-    return type(nest).__name__, keys, tuple(map(_outline, children))
+def _outline(pytree: Any) -> Any:
+    """A pytree of positions as tuples, which are the containers that Dynamo takes for constants."""
+    if pytree is None or isinstance(pytree, int):
+        return pytree
+    if type(pytree) not in (tuple, list, dict):
+        raise TraceError(f"under torch.compile, results cannot come in a {type(pytree).__name__}")
+    children = pytree.values() if isinstance(pytree, dict) else pytree
+    keys = tuple(pytree) if isinstance(pytree, dict) else ()
+    return type(pytree).__name__, keys, tuple(map(_outline, children))
 
 
 def _fill(outline: Any, results: Sequence[torch.Tensor]) -> Any:
@@ -237,7 +239,7 @@ def _fill(outline: Any, results: Sequence[torch.Tensor]) -> Any:
 
 @torch.compiler.assume_constant_result
 def _latest_outline() -> Any:
-    """A node of Dynamo's cannot return a dict, so the nest of a call's results comes this way."""
+    """A node of Dynamo's cannot return a dict, so the pytree of a call's results comes this way."""
     return _outline(_latest.structure.unflatten(range(_latest.structure.num_leaves)))
 
 
@@ -245,7 +247,7 @@ def function(f: Callable[..., Any], /) -> Callable[..., Any]:
     """Returns `f`, a function on `nn_mlir` arrays, as a function on tensors.
 
     It is differentiable to any order, and `torch.compile` with this backend fuses it with its
-    neighbours. Arguments and results may be nests of lists, tuples and dicts. Whatever is not a
+    neighbours. Arguments and results may be pytrees of lists, tuples and dicts. Whatever is not a
     tensor stays a Python value, and each new one is compiled again.
     """
     if not callable(f):
@@ -256,13 +258,13 @@ def function(f: Callable[..., Any], /) -> Callable[..., Any]:
     def flat(*args: Any, **kwargs: Any) -> tuple[torch.Tensor, ...]:
         if is_under_transform():
             raise TraceError("an nn_mlir function cannot run under torch.func or in forward mode")
-        leaves, nest = tree_flatten((args, kwargs))
+        leaves, pytree = tree_flatten((args, kwargs))
         tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
         fixed = tuple(map(_fixed, leaves))
         if spans_devices(tensors):
             raise TraceError("the tensors of an nn_mlir function must be on one device")
-        key = (nest, fixed, trees.static_cache_key(fixed))
-        kernel = kernels.get(key) or kernels.setdefault(key, _Forward(f, nest, fixed))
+        key = (pytree, fixed, trees.static_cache_key(fixed))
+        kernel = kernels.get(key) or kernels.setdefault(key, _Forward(f, pytree, fixed))
         are_plain = all(type(x) in (torch.Tensor, torch.nn.Parameter) for x in tensors)
         if are_plain and not is_in_torch_dispatch_mode():
             types = tuple(map(TensorType.of, tensors))

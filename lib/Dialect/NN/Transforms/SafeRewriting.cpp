@@ -2,7 +2,10 @@
 
 #include "nn/Dialect/NN/Transforms/SafeRewriting.h"
 
+#include "nn/Dialect/NN/Analysis/Extents.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/SmallBitVector.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -178,7 +181,18 @@ static bool isHazard(Operation *op) {
       .Default(false);
 }
 
+/// Upstream takes a result to end at the last element that the op writes.
+static WalkResult findScatteredResult(linalg::LinalgOp op) {
+  for (OpResult result : op->getResults())
+    if (!cast<ShapedType>(result.getType()).hasStaticShape() &&
+        !op.getIndexingMapMatchingResult(result).isProjectedPermutation())
+      return WalkResult::interrupt();
+  return WalkResult::advance();
+}
+
 void nn::defuseUpstreamBugs(Operation *root) {
+  if (root->walk(findScatteredResult).wasInterrupted())
+    forwardExtents(root);
   SmallVector<Operation *> hazards;
   root->walk([&](Operation *op) {
     if (isHazard(op))

@@ -12,9 +12,9 @@ namespace mlir::nn {
 /// SafeRewriting.h.
 std::unique_ptr<Pass> createSafeCanonicalizerPass();
 
-/// Registers that, and a `--loop-invariant-code-motion` that keeps a read
-/// behind its check. They take the place of upstream's if those are registered
-/// later.
+/// Registers that, a `--loop-invariant-code-motion` that keeps a read behind
+/// its check, and a `--linalg-fold-unit-extent-dims` that respects windows.
+/// They take the place of upstream's if those are registered later.
 void registerSafePasses();
 
 /// Calls `defuseUpstreamBugs` before each pass from outside the project, since
