@@ -1,6 +1,7 @@
 add_subdirectory(Interfaces)
 add_subdirectory(Dialect)
 add_subdirectory(Conversion)
+add_subdirectory(Batching)
 add_subdirectory(Autodiff)
 add_subdirectory(Codegen)
 add_subdirectory(Pipelines)

@@ -44,7 +44,7 @@ struct Autodiff : nn::impl::AutodiffPassBase<Autodiff> {
       return signalPassFailure();
     SetVector<Operation *> deriving;
     WalkResult outcome = getOperation().walk([&](Operation *op) -> WalkResult {
-      if (!isa<GradOp, JvpOp, VjpOp>(op))
+      if (!isTransformation(op))
         return WalkResult::advance();
       auto function = op->getParentOfType<func::FuncOp>();
       if (!function)
@@ -58,6 +58,7 @@ struct Autodiff : nn::impl::AutodiffPassBase<Autodiff> {
       return;
 
     convertInput(std::move(deriving));
+    planTransformations(getOperation());
     shortenCallChains(getOperation());
     SmallVector<func::FuncOp> functions;
     getOperation().walk(

@@ -2,6 +2,7 @@ nn_add_library(NNAutodiff
   AutodiffPass.cpp
   CallChains.cpp
   Callees.cpp
+  CustomRules.cpp
   Differentiator.cpp
   Analysis/Activity.cpp
   Analysis/MinimumCut.cpp
@@ -9,13 +10,17 @@ nn_add_library(NNAutodiff
   Forward/ForwardRegions.cpp
   Forward/ForwardSweep.cpp
   Functions/AddGradPass.cpp
+  Functions/AddJacobianPasses.cpp
+  Functions/DerivativeRequest.cpp
   Functions/DifferentiableResiduals.cpp
   Functions/FunctionOptions.cpp
   Functions/SplitFunctionPass.cpp
+  Modes/Chains.cpp
+  Modes/RowPlan.cpp
+  Modes/Rows.cpp
   Reverse/Checkpoints.cpp
   Reverse/Cotangents.cpp
   Reverse/CountedLoops.cpp
-  Reverse/CustomVjp.cpp
   Reverse/ReverseBranch.cpp
   Reverse/ReverseGuards.cpp
   Reverse/ReverseLoop.cpp
@@ -24,6 +29,7 @@ nn_add_library(NNAutodiff
 
   LINK
   NNAnalysis
+  NNBatching
   NNChecks
   NNCompositeOpInterface
   NNDerivativeRuleInterfaces

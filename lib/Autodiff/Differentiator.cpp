@@ -2,11 +2,14 @@
 
 #include "Differentiator.h"
 
+#include "CustomRules.h"
 #include "Forward/ForwardSweep.h"
+#include "Modes/Chains.h"
+#include "Modes/RowPlan.h"
 #include "Reverse/Checkpoints.h"
 #include "Reverse/CountedLoops.h"
-#include "Reverse/CustomVjp.h"
 #include "Reverse/ReverseSweep.h"
+#include "nn/Batching/Batching.h"
 #include "nn/Dialect/Expr.h"
 #include "nn/Dialect/NNOps.h"
 #include "nn/Interfaces/CompositeOpInterface.h"
@@ -31,6 +34,11 @@ static LogicalResult checkActiveTypes(Mode mode, Block &block,
     return WalkResult::advance();
   });
   return failure(outcome.wasInterrupted());
+}
+
+void nn::planTransformations(Operation *root) {
+  prepareVmaps(root);
+  noteDerivativeChains(root);
 }
 
 bool Differentiator::expandComposites(
@@ -72,7 +80,7 @@ Differentiator::prepare(Mode mode, Block &block, ValueRange inputs,
 SmallVector<Operation *> Differentiator::findInnermost(Operation *root) {
   SmallVector<Operation *> found;
   root->walk([&](Operation *op) {
-    if (isa<GradOp, JvpOp, VjpOp>(op) &&
+    if (isTransformation(op) &&
         (found.empty() || !op->isAncestor(found.back())))
       found.push_back(op);
   });
@@ -162,6 +170,8 @@ static SmallVector<Value> inlineBody(Operation *op, ArrayRef<Value> values) {
 }
 
 LogicalResult Differentiator::derive(Operation *op) {
+  if (auto vmap = dyn_cast<VmapOp>(op))
+    return removeVmap(vmap);
   Block &body = getBody(op);
   Operation *yield = body.getTerminator();
   // A gradient's seed is the only one that is not an operand.
@@ -170,7 +180,9 @@ LogicalResult Differentiator::derive(Operation *op) {
       op->getOperands().drop_front(body.getNumArguments());
   if (isa<GradOp>(op))
     seeds.push_back(constant(builder, yield->getOperand(0).getType(), 1));
-  FailureOr<SmallVector<Value>> derivatives = sweep(getMode(op), body, seeds);
+  std::optional<RowPlan> rows = RowPlan::find(*this, op, getOutputs(op));
+  FailureOr<SmallVector<Value>> derivatives =
+      rows ? rows->sweep(*this, seeds) : sweep(getMode(op), body, seeds);
   if (failed(derivatives))
     return failure();
 
@@ -221,9 +233,10 @@ LogicalResult Differentiator::checkOuterCaptures(func::FuncOp function) {
     if (!isa<GradOp, JvpOp, VjpOp>(op) || findInnermost(op).front() == op)
       return WalkResult::advance();
     Activity activity(getBody(op).getArguments(), getOutputs(op), dependences);
-    return op->walk([&](CustomVjpOp custom) -> WalkResult {
-      return activity.isActive(custom) ? checkCaptures(custom, activity)
-                                       : success();
+    return op->walk([&](Operation *custom) -> WalkResult {
+      return hasCustomRule(custom) && activity.isActive(custom)
+                 ? checkCaptures(custom, activity)
+                 : success();
     });
   });
   return failure(outcome.wasInterrupted());
@@ -265,6 +278,7 @@ LogicalResult Differentiator::deriveAll(func::FuncOp function) {
     bool expanded = false;
     for (Operation *op : ops)
       expanded |=
+          !isa<VmapOp>(op) &&
           expandComposites(getMode(op), getBody(op), getBody(op).getArguments(),
                            [&] { return getOutputs(op); });
     if (!expanded &&

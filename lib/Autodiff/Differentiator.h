@@ -52,7 +52,12 @@ struct TangentFunction {
   SmallVector<unsigned> results;
 };
 
-/// Removes differentiation ops, and owns the functions derived on the way.
+/// Inlines calls and leaves notes, wherever the best way to remove a
+/// transformation under `root` depends on those around or inside it.
+void planTransformations(Operation *root);
+
+/// Removes differentiation ops and `nn.vmap`, and owns the functions derived on
+/// the way.
 class Differentiator final : public Sweeps {
 public:
   explicit Differentiator(MLIRContext *context) : simplifier(context) {}
@@ -98,7 +103,7 @@ private:
   using PerPattern = std::map<
       std::tuple<Operation *, std::vector<unsigned>, std::vector<unsigned>>, T>;
 
-  /// The differentiation ops under `root` that hold no others.
+  /// The transformations under `root` that hold no others.
   static SmallVector<Operation *> findInnermost(Operation *root);
 
   /// Expands the active composites that have no rule. Says if there were any.
@@ -133,7 +138,7 @@ private:
   createTangentFunction(func::FuncOp callee, const ActivityPattern &pattern);
   std::optional<SplitFunction> createHalves(func::FuncOp callee,
                                             const ActivityPattern &pattern);
-  /// An inner derivative may leave an `nn.custom_vjp` unused, so its captures
+  /// An inner derivative may leave a custom rule unused, so its captures
   /// are checked for the outer ones first.
   LogicalResult checkOuterCaptures(func::FuncOp function);
   func::FuncOp getCallee(func::CallOp call);

@@ -1,2 +1,3 @@
+nn_add_library(NNBatchingRuleInterface BatchingRule.cpp)
 nn_add_library(NNCompositeOpInterface CompositeOpInterface.cpp)
 nn_add_library(NNDerivativeRuleInterfaces DerivativeRules.cpp)

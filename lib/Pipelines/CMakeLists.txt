@@ -6,6 +6,7 @@ nn_add_library(NNPipelines
   NNCodegenCudaSim
   NNCodegenMath
   NNAutodiff
+  NNBatchingRules
   NNCodegenCpu
   NNCodegenGpu
   NNCodegenCudaHost

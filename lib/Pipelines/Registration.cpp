@@ -4,6 +4,7 @@
 
 #include "nn/Autodiff/Passes.h"
 #include "nn/Autodiff/Rules.h"
+#include "nn/Batching/Rules.h"
 #include "nn/Codegen/CPU/Passes.h"
 #include "nn/Codegen/CudaHost/Passes.h"
 #include "nn/Codegen/CudaSim/Passes.h"
@@ -44,6 +45,7 @@ void nn::registerDialects(DialectRegistry &registry) {
   registry.insert<NNDialect>();
   registerExpansions(registry);
   registerDerivativeRules(registry);
+  registerBatchingRules(registry);
   registry.insert<kernel::KernelDialect>();
   kernel::registerBufferizableOpInterfaceExternalModels(registry);
   registry.insert<library::LibraryDialect>();

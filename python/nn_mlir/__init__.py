@@ -285,10 +285,13 @@ from ._random import dropout, random_normal, random_permutation, random_uniform
 from ._tracing.array import Array, ArrayLike
 from ._tracing.array import namespaces as _namespaces
 from ._tracing.errors import BoundsError, GradientError, ShapeError, TraceError
+from ._transforms.batching import vmap
 from ._transforms.checking import check_gradients
+from ._transforms.checkpoints import checkpoint
 from ._transforms.control_flow import cond, fori_loop, scan, switch, while_loop
-from ._transforms.derivative_hints import checkpoint, custom_vjp
+from ._transforms.custom_rules import custom_jvp, custom_vjp
 from ._transforms.derivatives import grad, jvp, stop_gradient, value_and_grad, vjp
+from ._transforms.jacobians import hessian, jacfwd, jacobian, jacrev, laplacian
 from ._transforms.jit import JitFunction, jit
 from ._transforms.signatures import ArraySpec
 from ._weights import load_weights, save_weights
@@ -335,15 +338,16 @@ __all__ = [
     "broadcast_to", "cbrt", "ceil", "check_gradients", "checkpoint", "clip", "column_stack",
     "concat", "concatenate", "cond", "conv", "conv_lstm", "conv_transpose", "convolve", "copy",
     "copysign", "cos", "cosh", "count_nonzero", "cross", "cross_entropy", "cumprod", "cumsum",
-    "custom_vjp", "deg2rad", "degrees", "diag", "diagonal", "diff", "divide", "divmod", "dot",
-    "dropout", "dstack", "dynamic_slice", "dynamic_update_slice", "e", "einsum", "elu", "empty",
-    "empty_like", "equal", "erf", "erfc", "exp", "exp2", "expand_dims", "expand_like", "expm1",
-    "eye", "fabs", "finfo", "flip", "fliplr", "flipud", "float16", "float32", "float64", "floor",
-    "floor_divide", "fmax", "fmin", "fmod", "fori_loop", "fromfunction", "full", "full_like",
-    "gather", "gelu", "grad", "greater", "greater_equal", "heaviside", "hsplit", "hstack", "hypot",
-    "identity", "iinfo", "indices", "inf", "inner", "int8", "int16", "int32", "int64", "interp",
-    "invert", "iota", "isclose", "isfinite", "isin", "isinf", "isnan", "isneginf", "isposinf",
-    "jit", "jvp", "kron", "layer_norm", "leaky_relu", "left_shift", "less", "less_equal", "linalg",
+    "custom_jvp", "custom_vjp", "deg2rad", "degrees", "diag", "diagonal", "diff", "divide",
+    "divmod", "dot", "dropout", "dstack", "dynamic_slice", "dynamic_update_slice", "e", "einsum",
+    "elu", "empty", "empty_like", "equal", "erf", "erfc", "exp", "exp2", "expand_dims",
+    "expand_like", "expm1", "eye", "fabs", "finfo", "flip", "fliplr", "flipud", "float16",
+    "float32", "float64", "floor", "floor_divide", "fmax", "fmin", "fmod", "fori_loop",
+    "fromfunction", "full", "full_like", "gather", "gelu", "grad", "greater", "greater_equal",
+    "heaviside", "hessian", "hsplit", "hstack", "hypot", "identity", "iinfo", "indices", "inf",
+    "inner", "int8", "int16", "int32", "int64", "interp", "invert", "iota", "isclose", "isfinite",
+    "isin", "isinf", "isnan", "isneginf", "isposinf", "jacfwd", "jacobian", "jacrev", "jit", "jvp",
+    "kron", "laplacian", "layer_norm", "leaky_relu", "left_shift", "less", "less_equal", "linalg",
     "linspace", "load", "load_weights", "log", "log1p", "log2", "log10", "log_sigmoid",
     "log_softmax", "logaddexp", "logaddexp2", "logical_and", "logical_not", "logical_or",
     "logical_xor", "logspace", "logsumexp", "matmul", "matrix_transpose", "max", "max_over",
@@ -361,7 +365,7 @@ __all__ = [
     "take_along_axis", "tan", "tanh", "tensordot", "tile", "to_device", "top_k", "trace",
     "transpose", "trapezoid", "tree", "tri", "tril", "triu", "true_divide", "trunc", "uint8",
     "uint16", "uint32", "uint64", "unravel_index", "unstack", "value_and_grad", "var", "vdot",
-    "vecdot", "vjp", "vsplit", "vstack", "where", "while_loop", "zeros", "zeros_like",
+    "vecdot", "vjp", "vmap", "vsplit", "vstack", "where", "while_loop", "zeros", "zeros_like",
 ]  # fmt: skip
 
 _namespaces.update({"numpy": globals(), "numpy.linalg": vars(linalg)})

@@ -45,3 +45,35 @@ def check_values(cases, *array_sets, rtol=1e-10, **options):
 
 def check_derivatives(cases, arrays, **options):
     nn.check_gradients(lambda arrays: evaluate(cases, nn, arrays), (arrays,), **options)
+
+
+def check_batching(function, arrays, mapped, **options):
+    """`vmap` over the arrays named in `mapped` must give what a loop does."""
+
+    def vary(x):
+        shuffled = np.random.default_rng(2).permuted(x) if x.ndim else x
+        return [x, np.flip(x), shuffled * 0.9 if x.dtype.kind == "f" else shuffled]
+
+    lanes = {name: np.stack(vary(np.asarray(arrays[name]))) for name in mapped}
+    shared = {name: x for name, x in arrays.items() if name not in mapped}
+
+    def one(lane, shared):
+        return function({**lane, **shared})
+
+    single = nn.jit(one)
+    looped = [single({name: x[n] for name, x in lanes.items()}, shared) for n in range(3)]
+    found = nn.jit(nn.vmap(one, (0, None)), **options)(lanes, shared)
+    for case in found:
+        expected = optree.tree_map(lambda *each: np.stack(each), *(x[case] for x in looped))
+        assert_trees_close(found[case], expected, what=case)
+
+
+def with_gradients(function):
+    """Adds to each case its gradient, under weights that tell the elements apart."""
+
+    def extended(arrays):
+        floats = {name: x for name, x in arrays.items() if x.dtype.kind == "f"}
+        values, pullback = nn.vjp(lambda floats: function({**arrays, **floats}), floats)
+        return {**values, "gradients": pullback(nn.tree.map(lambda y: nn.cos(y * 1.0), values))}
+
+    return extended

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from cases import assert_trees_close, random_arrays
+from cases import assert_trees_close, check_batching, random_arrays, with_gradients
 from numpy.lib.stride_tricks import sliding_window_view
 
 import nn_mlir as nn
@@ -177,6 +177,14 @@ def test_values(target, expected):
 
 def test_derivatives():
     nn.check_gradients(layers, (ARRAYS,), modes=["reverse"])
+
+
+@pytest.mark.parametrize(
+    ("mapped", "lanes"), [("x h labels", ()), ("w b c v gates", ()), (" ".join(ARRAYS), 0)]
+)
+def test_batching(target, mapped, lanes):
+    options = {"dynamic_axes": {"lane": lanes}} if lanes == 0 else {}
+    check_batching(with_gradients(layers), ARRAYS, mapped.split(), target=target, **options)
 
 
 def test_normalized_shift_gradient():

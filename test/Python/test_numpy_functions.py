@@ -1,6 +1,16 @@
+import itertools
+
 import numpy as np
 import pytest
-from cases import check_derivatives, check_values, evaluate, random_arrays, split_cases
+from cases import (
+    check_batching,
+    check_derivatives,
+    check_values,
+    evaluate,
+    random_arrays,
+    split_cases,
+    with_gradients,
+)
 
 import nn_mlir as nn
 
@@ -107,6 +117,12 @@ def test_values(group):
 @pytest.mark.parametrize("group", CASES)
 def test_derivatives(group):
     check_derivatives(CASES[group], make_arrays(), modes=["reverse"])
+
+
+@pytest.mark.parametrize(("group", "mapped"), list(zip(CASES, itertools.cycle(["avmi", "bcpsj"]))))
+def test_batching(group, mapped):
+    function = with_gradients(lambda arrays: evaluate(CASES[group], nn, arrays))
+    check_batching(function, make_arrays(), list(mapped))
 
 
 @pytest.mark.filterwarnings("ignore:All-NaN")

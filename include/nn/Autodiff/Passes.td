@@ -13,6 +13,13 @@ defvar argumentLifetimes = [
              "Those that are gone, and so are copied if they are needed">,
 ];
 
+defvar derivativeRequest = [
+  Option<"func", "func", "std::string", /*default=*/"",
+         "The function to differentiate">,
+  ListOption<"wrt", "wrt", "int64_t",
+             "Positions of the arguments (default: every float argument)">,
+];
+
 defvar derivedDialects = [
   "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
   "::mlir::func::FuncDialect", "::mlir::math::MathDialect",
@@ -21,7 +28,7 @@ defvar derivedDialects = [
 ];
 
 def AutodiffPass : Pass<"nn-autodiff", "::mlir::ModuleOp"> {
-  let summary = "Derive every nn.grad, nn.vjp and nn.jvp into plain ops";
+  let summary = "Turn every nn.grad, nn.vjp, nn.jvp and nn.vmap into plain ops";
   let description = [{
     Replaces each differentiation op by its body and its derivative, callees and
     inner regions first. The output is in the same dialects as the input, so it
@@ -37,6 +44,11 @@ def AutodiffPass : Pass<"nn-autodiff", "::mlir::ModuleOp"> {
       and `@f_backward`, which takes them, once for each pattern of activity.
     - In forward mode nothing is saved. A loop also carries tangents, and a
       callee `@f` becomes `@f_jvp`, which also takes and returns them.
+    - In a chain of derivatives in the same few inputs, a reverse one is taken
+      by forward sweeps.
+    - An `nn.vmap` becomes its body, with its calls inlined and a new first axis
+      on each value that differs by lane. A sum over lanes that are directions
+      is taken as early as the ops are linear.
     - A derived op has the location of the forward op it came from.
 
     ```mlir
@@ -65,13 +77,34 @@ def AddGradPass : Pass<"nn-add-grad", "::mlir::ModuleOp"> {
     first result, which must be a float of rank 0, in `wrt` order. The body is
     an `nn.grad` around a call, for `--nn-autodiff` to derive.
   }];
-  let options = [
-    Option<"func", "func", "std::string", /*default=*/"",
-           "The function to differentiate">,
-    ListOption<"wrt", "wrt", "int64_t",
-               "Positions of the arguments (default: every float argument)">,
-  ];
+  let options = derivativeRequest;
   let dependentDialects = ["::mlir::func::FuncDialect", "::mlir::nn::NNDialect"];
+}
+
+def AddJacobianPass : Pass<"nn-add-jacobian", "::mlir::ModuleOp"> {
+  let summary = "Add a function that also returns another's Jacobians";
+  let description = [{
+    `--nn-add-jacobian="func=f wrt=0,2"` adds `@f_jacobian`. It returns the
+    results of `@f`, then the Jacobian of the first result in each argument of
+    `wrt`. A Jacobian has the axes of the result, then those of the argument.
+  }];
+  let options = derivativeRequest # [
+    Option<"forward", "forward", "bool", /*default=*/"false",
+           "Use forward mode, which is cheaper if the result is the larger">,
+  ];
+  let dependentDialects = derivedDialects;
+}
+
+def AddHessianPass : Pass<"nn-add-hessian", "::mlir::ModuleOp"> {
+  let summary = "Add a function that also returns another's Hessians";
+  let description = [{
+    `--nn-add-hessian="func=f wrt=0,2"` adds `@f_hessian`. It returns what
+    `@f_jacobian` would, and then the Jacobians of those Jacobians: here the
+    blocks (0, 0), (0, 2), (2, 0) and (2, 2) of the Hessian. They are taken in
+    forward mode over reverse mode.
+  }];
+  let options = derivativeRequest;
+  let dependentDialects = derivedDialects;
 }
 
 def SplitFunctionPass : Pass<"nn-split-function", "::mlir::ModuleOp"> {

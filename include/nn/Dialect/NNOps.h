@@ -25,4 +25,18 @@ class ShapeRule;
 #define GET_OP_CLASSES
 #include "nn/Dialect/NN/IR/NNOps.h.inc"
 
+namespace mlir::nn {
+
+/// Whether `op` is one that `--nn-autodiff` removes.
+inline bool isTransformation(Operation *op) {
+  return isa<GradOp, JvpOp, VjpOp, VmapOp>(op);
+}
+
+/// Whether the second region of `op` gives the derivative of the first.
+inline bool hasCustomRule(Operation *op) {
+  return isa<CustomJvpOp, CustomVjpOp>(op);
+}
+
+} // namespace mlir::nn
+
 #endif // NN_DIALECT_NNOPS_H

@@ -63,7 +63,7 @@ static SmallVector<Value> getDependents(OpOperand &use,
         [&](unsigned result) -> Value { return user->getResult(result); });
 
   // Whatever enters any other op or its regions reaches all that the op gives,
-  // so that a missing rule is found rather than skipped. For `nn.custom_vjp`
+  // so that a missing rule is found rather than skipped. For a custom rule
   // this is exact: its body says nothing about its derivative.
   return getAllOutputs(user);
 }

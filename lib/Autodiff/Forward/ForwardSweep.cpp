@@ -60,6 +60,7 @@ LogicalResult ForwardSweep::visit(Operation *op) {
       .Case([&](scf::WhileOp loop) { return visitWhile(loop); })
       .Case([&](scf::IfOp branch) { return visitIf(branch); })
       .Case([&](CheckpointOp region) { return visitCheckpoint(region); })
+      .Case([&](CustomJvpOp custom) { return visitCustomJvp(custom); })
       .Case([](CustomVjpOp custom) {
         return custom.emitOpError(
             "gives a derivative for reverse mode only, "

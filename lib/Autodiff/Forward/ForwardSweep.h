@@ -47,6 +47,7 @@ private:
   LogicalResult visitWhile(scf::WhileOp loop);
   LogicalResult visitIf(scf::IfOp branch);
   LogicalResult visitCheckpoint(CheckpointOp checkpoint);
+  LogicalResult visitCustomJvp(CustomJvpOp op);
 
   /// Whether any operand or captured value of `op` has a tangent.
   bool receivesTangent(Operation *op) const;

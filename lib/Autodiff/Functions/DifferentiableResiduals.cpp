@@ -16,9 +16,9 @@
 #include "nn/Dialect/NN/Transforms/SafeRewriting.h"
 
 #include "Analysis/Residuals.h"
+#include "CustomRules.h"
 #include "Differentiator.h"
 #include "FunctionOptions.h"
-#include "Reverse/CustomVjp.h"
 #include "Reverse/ReverseSweep.h"
 #include "nn/Dialect/NNOps.h"
 
@@ -113,17 +113,20 @@ static void tryEachRule(Differentiator &differentiator,
 /// Takes the derivatives within the module's functions.
 static LogicalResult deriveInner(Differentiator &differentiator,
                                  func::FuncOp function, ValueRange inputs) {
-  // They may leave an `nn.custom_vjp` unused whose captures are wrong.
+  // They may leave a custom rule unused whose captures are wrong.
   Activity activity = differentiator.findActivity(
       inputs, function.front().getTerminator()->getOperands());
-  WalkResult outcome = function.walk([&](CustomVjpOp op) -> WalkResult {
-    bool isInner =
-        op->getParentOfType<GradOp>() || op->getParentOfType<VjpOp>();
+  WalkResult outcome = function.walk([&](Operation *op) -> WalkResult {
+    bool isInner = hasCustomRule(op) && (op->getParentOfType<GradOp>() ||
+                                         op->getParentOfType<VjpOp>() ||
+                                         op->getParentOfType<JvpOp>());
     return isInner && activity.isActive(op) ? checkCaptures(op, activity)
                                             : success();
   });
-  return outcome.wasInterrupted() ? failure()
-                                  : differentiator.deriveAll(function);
+  if (outcome.wasInterrupted())
+    return failure();
+  planTransformations(function);
+  return differentiator.deriveAll(function);
 }
 
 static LogicalResult returnResiduals(func::FuncOp function,

@@ -171,17 +171,18 @@ static Read readOperand(ImplicitLocOpBuilder &b, Value operand, AffineMap map,
   return {operand, access};
 }
 
-static bool isInBackwardRegion(Operation *op) {
-  auto custom = op->getParentOfType<CustomVjpOp>();
-  return custom && (custom.getBackward().isAncestor(op->getParentRegion()) ||
-                    isInBackwardRegion(custom));
+static bool isInCustomRule(Operation *op) {
+  Operation *parent = op->getParentOp();
+  return parent && ((hasCustomRule(parent) &&
+                     op->getParentRegion()->getRegionNumber() == 1) ||
+                    isInCustomRule(parent));
 }
 
 static LogicalResult removeCalls(func::FuncOp function, Operation *scope) {
   inlineCalls(function, scope);
   WalkResult search = function.walk([](func::CallOp call) -> WalkResult {
     // That region is only copied, and may call the function that it stands in.
-    if (isInBackwardRegion(call))
+    if (isInCustomRule(call))
       return WalkResult::advance();
     return call.emitOpError("cannot be differentiated: ")
            << call.getCalleeAttr()

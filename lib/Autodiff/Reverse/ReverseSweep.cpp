@@ -99,6 +99,7 @@ LogicalResult ReverseSweep::visit(Operation *op) {
       .Case([&](scf::ForOp loop) { return visitLoop(loop); })
       .Case([&](func::CallOp call) { return visitCall(call); })
       .Case([&](CheckpointOp region) { return visitCheckpoint(region); })
+      .Case([&](CustomJvpOp region) { return visitCustomJvp(region); })
       .Case([&](CustomVjpOp region) { return visitCustomVjp(region); })
       .Case([&](ReverseRuleOpInterface rule) {
         return rule.pullBack(builder, *this);

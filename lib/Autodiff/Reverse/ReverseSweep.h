@@ -15,6 +15,7 @@
 namespace mlir::nn {
 
 class CheckpointOp;
+class CustomJvpOp;
 class CustomVjpOp;
 class Differentiator;
 
@@ -76,6 +77,7 @@ private:
   LogicalResult visitLoop(scf::ForOp loop);
   LogicalResult visitCall(func::CallOp call);
   LogicalResult visitCheckpoint(CheckpointOp op);
+  LogicalResult visitCustomJvp(CustomJvpOp op);
   LogicalResult visitCustomVjp(CustomVjpOp op);
   SetVector<Value> findActiveCaptures(Operation *op) const;
   /// Whether to run `call` again in the backward pass, not save its residuals.

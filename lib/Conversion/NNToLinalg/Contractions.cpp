@@ -2,6 +2,7 @@
 
 #include "Image.h"
 #include "Patterns.h"
+#include "nn/Conversion/Convolutions.h"
 #include "nn/Dialect/NN/Builders/LoopNest.h"
 #include "nn/Dialect/NN/Builders/Shapes.h"
 
@@ -288,24 +289,18 @@ Value Convolution::inputGrad(Value outputGrad, Value filter,
   return mergeGroups(result, channelAxis);
 }
 
-static Value lowerConv(ImplicitLocOpBuilder &b, ConvOp op) {
-  return Convolution(b, op.getGeometry())
-      .output(op.getInput(), op.getFilter(), resultExtents(b, op));
-}
-
-static Value lowerConvTranspose(ImplicitLocOpBuilder &b, ConvTransposeOp op) {
-  return Convolution(b, op.getGeometry())
-      .inputGrad(op.getInput(), op.getFilter(), resultExtents(b, op));
-}
-
-static Value lowerConvFilterGrad(ImplicitLocOpBuilder &b, ConvFilterGradOp op) {
-  return Convolution(b, op.getGeometry())
-      .filterGrad(op.getInput(), op.getOutputGrad(), resultExtents(b, op));
+Value nn::lowerConvolution(ImplicitLocOpBuilder &b, ConvOpInterface op) {
+  auto lower = isa<ConvOp>(op)            ? &Convolution::output
+               : isa<ConvTransposeOp>(op) ? &Convolution::inputGrad
+                                          : &Convolution::filterGrad;
+  Convolution convolution(b, op.getGeometry());
+  Value result = (convolution.*lower)(op->getOperand(0), op->getOperand(1),
+                                      resultExtents(b, op));
+  return conform(b, result, op->getResult(0).getType());
 }
 
 void nn::populateContractionLowerings(RewritePatternSet &patterns) {
-  addLowering<ConvOp>(patterns, lowerConv);
-  addLowering<ConvTransposeOp>(patterns, lowerConvTranspose);
-  addLowering<ConvFilterGradOp>(patterns, lowerConvFilterGrad);
+  addLowering<ConvOp, ConvTransposeOp, ConvFilterGradOp>(patterns,
+                                                         lowerConvolution);
   addLowering<MatmulOp>(patterns, lowerMatmul);
 }

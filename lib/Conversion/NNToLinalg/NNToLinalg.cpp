@@ -61,7 +61,7 @@ struct ConvertNNToLinalgPass
 
   LogicalResult convert(Operation *root) {
     if (failed(reject(root, "must be derived first: run --nn-autodiff",
-                      llvm::IsaPred<GradOp, JvpOp, VjpOp>)))
+                      isTransformation)))
       return failure();
 
     inlineHints(root);

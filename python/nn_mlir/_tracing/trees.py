@@ -102,19 +102,17 @@ def parameters_like(arrays: Iterable[Array]) -> list[Array]:
     return [Array(ir.new_parameter(x._type()), x._sizes, x.dtype, x._weak) for x in arrays]
 
 
-def results_like(values: Sequence[ir.Value], models: Sequence[Array]) -> list[Array]:
+def result_of(value: ir.Value, shape: sizes.Shape, model: Array) -> Array:
     """An extent that was computed inside the region is read from the result instead."""
+    visible = tuple(
+        size if sizes.is_visible(size) else sizes.extent_of(value, axis)
+        for axis, size in enumerate(shape)
+    )
+    return Array(value, visible, model.dtype, model._weak)
 
-    def shape(value: ir.Value, model: Array) -> sizes.Shape:
-        return tuple(
-            size if sizes.is_visible(size) else sizes.extent_of(value, axis)
-            for axis, size in enumerate(model._sizes)
-        )
 
-    return [
-        Array(value, shape(value, model), model.dtype, model._weak)
-        for value, model in zip(values, models, strict=True)
-    ]
+def results_like(values: Sequence[ir.Value], models: Sequence[Array]) -> list[Array]:
+    return [result_of(value, x._sizes, x) for value, x in zip(values, models, strict=True)]
 
 
 def emit_like(

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -28,7 +28,7 @@ def close_body(block: ir.Block, bound: Sequence[Array], yielded: Sequence[Array]
         return ir.close(block, values(bound), "nn.yield", values(yielded))
 
 
-def _differentiable(primals: Tree, name: str) -> tuple[list[Array], optree.PyTreeSpec]:
+def differentiable_leaves(primals: Tree, name: str) -> tuple[list[Array], optree.PyTreeSpec]:
     leaves, structure = trees.lift_leaves(primals)
     for leaf in leaves:
         if not dtypes.is_float(leaf.dtype):
@@ -38,7 +38,35 @@ def _differentiable(primals: Tree, name: str) -> tuple[list[Array], optree.PyTre
     return leaves, structure
 
 
-def _split_aux(output: Tree, has_aux: bool) -> tuple[Tree, Tree]:
+class ChosenArguments:
+    """What `argnums` names."""
+
+    def __init__(self, argnums: int | Sequence[int]) -> None:
+        self._argnums, self._listed = argnums, as_positions(argnums)
+
+    def split(
+        self, function: Callable[..., Any], args: Sequence[Tree], kwargs: Mapping[str, Tree]
+    ) -> tuple[tuple[Tree, ...], Callable[..., Any]]:
+        """Returns the chosen arguments, and `function` with all the others fixed."""
+        positions = [n % len(args) for n in self._listed if -len(args) <= n < len(args)]
+        if len(set(positions)) < len(self._listed):
+            raise TraceError(
+                f"argnums={self._argnums} must name distinct arguments among the {len(args)} that "
+                "are passed by position"
+            )
+
+        def partial(*given: Tree) -> Tree:
+            chosen = dict(zip(positions, given, strict=True))
+            return function(*(chosen.get(n, x) for n, x in enumerate(args)), **kwargs)
+
+        return tuple(args[n] for n in positions), partial
+
+    def pack(self, derivatives: tuple[Tree, ...]) -> Tree:
+        """There is a tuple only if `argnums` is a sequence."""
+        return derivatives if isinstance(self._argnums, Iterable) else derivatives[0]
+
+
+def split_aux(output: Tree, has_aux: bool) -> tuple[Tree, Tree]:
     if not has_aux:
         return output, None
     if not isinstance(output, tuple | list) or len(output) != 2:
@@ -65,29 +93,23 @@ def value_and_grad(
 
     With `has_aux` it returns `((value, aux), gradient)`.
     """
-    listed, is_one = as_positions(argnums), not isinstance(argnums, Iterable)
+    chosen = ChosenArguments(argnums)
 
     @functools.wraps(function, updated=())
     @transformation
     def differentiated(*args: object, **kwargs: object) -> tuple[Any, Any]:
-        positions = [n % len(args) for n in listed if -len(args) <= n < len(args)]
-        if len(set(positions)) < len(listed):
-            raise TraceError(
-                f"argnums={argnums} must name distinct arguments among the {len(args)} that are "
-                "passed by position"
-            )
-        inputs, structure = _differentiable(tuple(args[n] for n in positions), "grad")
+        primals, partial = chosen.split(function, args, kwargs)
+        inputs, structure = differentiable_leaves(primals, "grad")
         with ir.inside(ir.new_block()) as body:
             bound = trees.parameters_like(inputs)
-            chosen = dict(zip(positions, trees.unflatten(structure, bound), strict=True))
-            output = function(*(chosen.get(n, x) for n, x in enumerate(args)), **kwargs)
-            loss, aux = _split_aux(output, has_aux)
+            output = partial(*trees.unflatten(structure, bound))
+            loss, aux = split_aux(output, has_aux)
             output = TracedLeaves((_as_loss(loss), aux))
         region = close_body(body, bound, output.arrays)
         results = trees.emit_like("nn.grad", values(inputs), output.arrays + inputs, [region])
         value = output.replace(results)
         gradients = trees.unflatten(structure, results[len(output.arrays) :])
-        return (value if has_aux else value[0]), (gradients[0] if is_one else gradients)
+        return (value if has_aux else value[0]), chosen.pack(gradients)
 
     return differentiated
 
@@ -123,7 +145,7 @@ def jvp(
     """
     if not isinstance(primals, tuple | list) or not isinstance(tangents, tuple | list):
         raise TraceError("jvp takes its primals and its tangents as tuples")
-    inputs, structure = _differentiable(tuple(primals), "jvp")
+    inputs, structure = differentiable_leaves(tuple(primals), "jvp")
     given = trees.leaves_like(tuple(tangents), structure, "tangents", "primals")
     # A Python number as primal takes the dtype of its tangent.
     inputs = [promote(x, dx)[0] if x._weak else x for x, dx in zip(inputs, given, strict=True)]
@@ -132,7 +154,7 @@ def jvp(
     ]
     with ir.inside(ir.new_block()) as body:
         bound = trees.parameters_like(inputs)
-        output, aux = _split_aux(function(*trees.unflatten(structure, bound)), has_aux)
+        output, aux = split_aux(function(*trees.unflatten(structure, bound)), has_aux)
         leaves, output_structure = trees.lift_leaves(output)
     extra = TracedLeaves(aux)
     with ir.inside(body):
@@ -181,10 +203,10 @@ def vjp(function: Callable[..., Any], *primals: Tree, has_aux: bool = False) -> 
     computes `function` again. With `has_aux`, `function` returns `(value, aux)`, and `aux` is a
     third result.
     """
-    inputs, structure = _differentiable(primals, "vjp")
+    inputs, structure = differentiable_leaves(primals, "vjp")
     with ir.inside(ir.new_block()) as body:
         bound = trees.parameters_like(inputs)
-        output, aux = _split_aux(function(*trees.unflatten(structure, bound)), has_aux)
+        output, aux = split_aux(function(*trees.unflatten(structure, bound)), has_aux)
         leaves, output_structure = trees.lift_leaves(output)
     extra = TracedLeaves(aux)
     forward = _Subroutine.close(body, bound, leaves + extra.arrays)

@@ -50,7 +50,7 @@ def signature_of(function: Callable[..., object]) -> inspect.Signature | None:
         return None
 
 
-def _positional_names(signature: inspect.Signature | None) -> list[str]:
+def positional_names(signature: inspect.Signature | None) -> list[str]:
     kinds = (_Parameter.POSITIONAL_ONLY, _Parameter.POSITIONAL_OR_KEYWORD)
     return [x.name for x in signature.parameters.values() if x.kind in kinds] if signature else []
 
@@ -58,7 +58,7 @@ def _positional_names(signature: inspect.Signature | None) -> list[str]:
 def name_of(signature: inspect.Signature | None, key: int | str) -> str:
     if isinstance(key, str):
         return key
-    names = _positional_names(signature)
+    names = positional_names(signature)
     return names[key] if key < len(names) else f"args[{key}]"
 
 
@@ -90,7 +90,7 @@ class ArgumentSet(set[int | str]):
         positions: int | Iterable[int] | None,
         names: str | Iterable[str] | None,
     ) -> None:
-        ordered = _positional_names(signature)
+        ordered = positional_names(signature)
         kinds = {x.kind for x in signature.parameters.values()} if signature else None
         is_open = kinds is None or _Parameter.VAR_POSITIONAL in kinds
         for position in as_positions(positions):

@@ -51,7 +51,12 @@ class Nesting(Layers):
         slices = [self.extract, self.insert, self.update, self.pad, self.concat, self.poke]
         users = [self.structured] * 4 + [self.window]
         control = [self.for_loop, self.for_loop, self.branch, self.while_loop, self.call]
-        derivatives = [self.grad, self.vjp, self.checkpoint, *modes]
+        derivatives = [self.custom_jvp] * self.chance(0.3) * (self.jvp in modes) + [
+            self.grad,
+            self.vjp,
+            self.checkpoint,
+            *modes,
+        ]
         self.steps = [self.binary] * 2
         for family in (moves, slices, users, control, derivatives):
             self.steps += family * self.pick([0, 1, 1])
@@ -175,7 +180,13 @@ class Nesting(Layers):
         )
 
     def custom_vjp(self, x):
-        """Its backward region is the true derivative, so that differences can judge it."""
+        return self.custom_rule(x, "vjp", "backward", "cotangents")
+
+    def custom_jvp(self, x):
+        return self.custom_rule(x, "jvp", "tangent", "tangents")
+
+    def custom_rule(self, x, mode, keyword, clause):
+        """The rule is the true derivative, so that differences can judge it."""
         if self.depth > 2:
             return self.binary(x)
         name, operands, wanted = self.function(x)
@@ -194,23 +205,27 @@ class Nesting(Layers):
                 f"  nn.yield {names(results)} : {types(wanted)}\n}}"
             )
 
-        saved, seeds, gradients = twins(inputs), twins(wanted), twins(inputs)
-        text = "nn.custom_vjp ({}) {}".format(*calling(inputs))
+        seeded, derived = (wanted, inputs) if mode == "vjp" else (inputs, wanted)
+        saved, seeds, derivatives = twins(inputs), twins(seeded), twins(derived)
+        text = "nn.custom_{} ({}) {}".format(mode, *calling(inputs))
         bindings, body = calling(saved)
         text += (
-            f" backward ({parameters([*saved, *twins(wanted), *seeds])}) {{\n"
-            f"  {names([*twins(wanted), *gradients])} = "
-            f"nn.vjp ({bindings}) cotangents({names(seeds)}) {body}\n"
-            f"  nn.yield {names(gradients)} : {types(inputs)}\n}}"
+            f" {keyword} ({parameters([*saved, *twins(wanted), *seeds])}) {{\n"
+            f"  {names([*twins(wanted), *derivatives])} = "
+            f"nn.{mode} ({bindings}) {clause}({names(seeds)}) {body}\n"
+            f"  nn.yield {names(derivatives)} : {types(derived)}\n}}"
         )
         return self.control(text, wanted, operands, None)
+
+    def start(self, x):
+        self.grow(self.number(2, 5))
 
     def nest(self, name):
         shape = self.some_shape()
         x = Value(self.draw(shape, "f64"), "f64", self.axes(len(shape), self.dynamism))
         self.inputs.append(x)
         self.pool.append(x)
-        self.grow(self.number(2, 5))
+        self.start(x)
         used = set(self.block.uses())
         results = [v for v in self.pool[:-1] if v not in used and v not in self.inputs]
         results = [v for v in results if volume(*v.shape) <= self.max_elements]

@@ -4,7 +4,8 @@ For y = f(x), a random direction d and a random cotangent c, three numbers must 
 
     vjp(x, c) . d        c . jvp(x, d)        c . (f(x + h d) - f(x - h d)) / 2h
 
-The two targets must also agree on every element of y and of its derivatives.
+The two targets must also agree on every element of y and of its derivatives. So must the program
+with a loop in the place of each `nn.vmap`.
 """
 
 import itertools
@@ -16,6 +17,7 @@ sys.path.append(str(Path(__file__).parents[2] / "Integration/Backend/Inputs"))
 
 import numpy as np
 import search
+from batching import Batching, spelled
 from nesting import Nesting, bind, call_text, floats
 from programs import Program, Value, names, types
 
@@ -92,13 +94,20 @@ class Check(Nesting):
         return self.add(text, [*bounds, steps, *block.uses()], steps)
 
     def find_fault(self, runs):
-        """`runs` has the printed arrays of each target."""
-        arrays, *others = ([run[name] for name in self.entry.result_names()] for run in runs)
+        """`runs` has the printed arrays of each way to run it, the CPU's first."""
+        runs = {way: [run[name] for name in self.entry.result_names()] for way, run in runs.items()}
+        (_, arrays), *others = runs.items()
         count, losses = len(self.values), arrays[-1]
         gradients = arrays[count : count + len(self.points)]
         tangents = arrays[count + len(self.points) : -1]
         if not all(np.isfinite(array).all() for array in arrays):
             return "a result is not finite"
+
+        for way, other in others:
+            for position, (ours, theirs) in enumerate(zip(arrays, other, strict=True)):
+                tolerance = ROUNDING_TOLERANCE * (1 + np.abs(ours).max(initial=0))
+                if ours.shape != theirs.shape or not np.allclose(theirs, ours, 0, tolerance):
+                    return f"result {position} is {ours.flat[:6]}, but with {way} {theirs.flat[:6]}"
 
         def products(arrays, seeds):
             pairs = zip(arrays, seeds, strict=True)
@@ -119,12 +128,6 @@ class Check(Nesting):
             print(f"{self.subject.name} is not smooth: the differences {differences} disagree")
             not_smooth.add(self.subject.name)
             return None
-
-        for other in others:
-            for position, (cpu, gpu) in enumerate(zip(arrays, other, strict=True)):
-                tolerance = ROUNDING_TOLERANCE * (1 + np.abs(cpu).max(initial=0))
-                if cpu.shape != gpu.shape or not np.allclose(gpu, cpu, 0, tolerance):
-                    return f"result {position} is {cpu.flat[:6]}, but on the GPU {gpu.flat[:6]}"
         return None
 
 
@@ -133,14 +136,15 @@ def is_usable(nest):
 
 
 def make(seed):
-    attempts = (Nesting(f"{seed}/{n}").nest(f"seed{seed}") for n in itertools.count())
+    attempts = (Batching(f"{seed}/{n}").nest(f"seed{seed}") for n in itertools.count())
     return next(filter(is_usable, attempts))
 
 
 def find_fault(nests, path):
     checks = [Check(nest) for nest in nests]
     text = "\n".join(f"{c.subject.definitions()}\n{c.entry.text()}" for c in checks)
-    flags = [*search.save(path, text, [v for c in checks for v in c.inputs]), "--entry=all"]
+    inputs = [v for c in checks for v in c.inputs]
+    flags = [*search.save(path, spelled(text, False), inputs), "--entry=all"]
     # The options follow from the seed, so that a program fails alone as it did in a run.
     choice = int(nests[0].name.removeprefix("seed"))
     targets = [["--target=cpu", f"--guard-pages={['end', 'end', 'start'][choice % 3]}"]]
@@ -150,7 +154,10 @@ def find_fault(nests, path):
         targets.append(
             ["--target=cuda-sim", f"--cudnn={options.cudnn[choice % len(options.cudnn)]}"]
         )
-    runs = [search.run(options.runner, [*flags, *target]) for target in targets]
+    runs = {target[0]: search.run(options.runner, [*flags, *target]) for target in targets}
+    if "nn.vmap" in text:
+        looped = search.save(f"{path}_loops", spelled(text, True), inputs)
+        runs["loops"] = search.run(options.runner, [*looped, "--entry=all"])
     return next(filter(None, (check.find_fault(runs) for check in checks)), None)
 
 

@@ -177,7 +177,7 @@ SmallVector<Extent> ExtentAnalysis::getSources(Extent extent) {
   }
 
   Operation *op = getOwner(value);
-  if (isa<CheckpointOp, CustomVjpOp>(op))
+  if (isa<CheckpointOp>(op) || hasCustomRule(op))
     return getSourcesThroughHint(op, extent);
   if (auto loop = dyn_cast<scf::WhileOp>(op))
     return getSourcesThroughWhile(loop, extent);
@@ -194,6 +194,12 @@ SetVector<Extent> ExtentAnalysis::trace(Extent extent) {
   for (size_t next = 0; next < equal.size(); ++next)
     equal.insert_range(getSources(equal[next]));
   return equal;
+}
+
+std::optional<Extent> ExtentAnalysis::findSource(OpResult result,
+                                                 int64_t axis) {
+  SmallVector<Extent> sources = getSources({result, axis});
+  return sources.empty() ? std::nullopt : std::optional(sources.front());
 }
 
 bool ExtentAnalysis::isExtentOf(Value size, Value tensor, int64_t axis) {

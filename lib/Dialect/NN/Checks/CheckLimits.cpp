@@ -112,7 +112,7 @@ LogicalResult LimitChecker::leave(Visit &visit) {
     return refuse(op) << "takes a derivative of order " << reach.order
                       << ", but the limit is " << NN_MAX_DERIVATIVE_ORDER;
   if (reach.ops > NN_MAX_OPS &&
-      isa<linalg::LinalgOp, tensor::GenerateOp, tensor::PadOp>(op))
+      isa<linalg::LinalgOp, tensor::GenerateOp, tensor::PadOp, VmapOp>(op))
     return refuse(op) << "inlines every call in its body, and would then have "
                       << "more than " << NN_MAX_OPS << " ops";
   return checkRanks(op);

@@ -71,19 +71,25 @@ static void guardTangents(JvpOp op) {
   Guard(op).require(rule);
 }
 
-static void guardBackward(CustomVjpOp op) {
-  Block &backward = op.getBackward().front();
-  Operation *yield = backward.getTerminator();
+/// A rule yields a derivative for each of its arguments from `first` on.
+static void guardRule(Operation *op, unsigned first, StringRef name,
+                      StringRef source) {
+  Block &body = op->getRegion(1).front();
+  Operation *yield = body.getTerminator();
   ShapeRule rule(op);
-  for (OpOperand &cotangent : yield->getOpOperands()) {
-    unsigned number = cotangent.getOperandNumber();
-    if (isRankedTensor(cotangent.get()) &&
-        !getElementTypeOrSelf(cotangent.get()).isIntOrIndex())
+  for (auto [number, derivative] : llvm::enumerate(yield->getOperands()))
+    if (isRankedTensor(derivative) &&
+        !getElementTypeOrSelf(derivative).isIntOrIndex())
       (void)rule.requireShape(
-          "yielded cotangent #" + Twine(number), cotangent.get(),
-          rule.shapeOf(backward.getArgument(number)), "its input");
-  }
+          "yielded " + name + " #" + Twine(number), derivative,
+          rule.shapeOf(body.getArgument(first + number)), source);
   Guard(op, yield).require(rule);
+}
+
+static void guardLaneCounts(VmapOp op) {
+  ShapeRule rule(op);
+  op.requireEqualLaneCounts(rule);
+  Guard(op).require(rule);
 }
 
 static void guardStep(scf::ForOp loop) {
@@ -167,7 +173,13 @@ static void guard(Operation *op) {
       .Case([&](ShapeRuleOpInterface) { Guard(op).require(ShapeRule::of(op)); })
       .Case<JvpOp>(guardTangents)
       .Case<VjpOp>(guardCotangents)
-      .Case<CustomVjpOp>(guardBackward)
+      .Case<VmapOp>(guardLaneCounts)
+      .Case([](CustomVjpOp custom) {
+        guardRule(custom, 0, "cotangent", "its input");
+      })
+      .Case([](CustomJvpOp custom) {
+        guardRule(custom, custom.getNumOperands(), "tangent", "its result");
+      })
       .Case<linalg::LinalgOp>(guardLinalgOp)
       .Case<linalg::SoftmaxOp>(guardElementwise)
       .Case([](scf::ForOp loop) {

@@ -206,9 +206,9 @@ static bool canProbe(linalg::LinalgOp op, Operation *inner) {
   if (parent == op)
     return true;
   // Only the probe loses this op, and a loop around it must stop in both.
-  if (auto custom = dyn_cast<CustomVjpOp>(parent))
-    return inner->getParentRegion() != &custom.getBackward() &&
-           !outermostWhile(op, custom) && canProbe(op, custom);
+  if (hasCustomRule(parent))
+    return inner->getParentRegion() == &parent->getRegion(0) &&
+           !outermostWhile(op, parent) && canProbe(op, parent);
   return isa<scf::ForOp, scf::IfOp, scf::WhileOp>(parent) &&
          canProbe(op, parent);
 }

@@ -9,6 +9,7 @@ nn_add_library(NNDialect
   Remarks.cpp
   ShapeInference.cpp
   ShapeRule.cpp
+  Ops/Bindings.cpp
   Ops/CheckOps.cpp
   Ops/ConvolutionOps.cpp
   Ops/DifferentiationOps.cpp
@@ -19,6 +20,7 @@ nn_add_library(NNDialect
   Ops/ReductionOps.cpp
   Ops/SamplingOps.cpp
   Ops/TrainingOps.cpp
+  Ops/VmapOp.cpp
   Ops/Windows.cpp
 
   LINK

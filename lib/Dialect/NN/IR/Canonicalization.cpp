@@ -334,8 +334,45 @@ static LogicalResult resolveExtent(tensor::DimOp op,
   return failure();
 }
 
+/// A slice within one part of a concatenation needs none of the others, as when
+/// one column of a gradient is used.
+static LogicalResult sliceOnePart(tensor::ExtractSliceOp op,
+                                  PatternRewriter &rewriter) {
+  auto concat = op.getSource().getDefiningOp<tensor::ConcatOp>();
+  if (!concat)
+    return failure();
+  unsigned axis = concat.getDim();
+  if (op.isDynamicOffset(axis) || op.isDynamicSize(axis) ||
+      op.getStaticStrides()[axis] != 1)
+    return failure();
+  int64_t offset = op.getStaticOffset(axis);
+  for (Value part : concat.getInputs()) {
+    auto type = cast<RankedTensorType>(part.getType());
+    int64_t extent = type.getDimSize(axis);
+    if (ShapedType::isDynamic(extent) || offset < 0)
+      break;
+    if (offset + op.getStaticSize(axis) > extent) {
+      offset -= extent;
+      continue;
+    }
+    // A part that knows more extents could make the slice invalid.
+    SmallVector<int64_t> shape(concat.getType().getShape());
+    shape[axis] = extent;
+    if (!type.getShape().equals(shape))
+      break;
+    SmallVector<OpFoldResult> offsets = op.getMixedOffsets();
+    offsets[axis] = rewriter.getIndexAttr(offset);
+    rewriter.replaceOpWithNewOp<tensor::ExtractSliceOp>(
+        op, op.getType(), part, offsets, op.getMixedSizes(),
+        op.getMixedStrides());
+    return success();
+  }
+  return failure();
+}
+
 void NNDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) const {
   patterns.add<ComputeBeforeBroadcast>(getContext());
   patterns.add(repeatAfterBarrier);
   patterns.add(resolveExtent);
+  patterns.add(sliceOnePart);
 }

@@ -32,6 +32,10 @@ void nn::enableRemarks(MLIRContext &context) {
 
 static StringRef getCategory(Decision decision) {
   switch (decision) {
+  case Decision::Batching:
+    return "batching";
+  case Decision::Derivative:
+    return "derivative";
   case Decision::Fusion:
   case Decision::NoFusion:
     return "fusion";

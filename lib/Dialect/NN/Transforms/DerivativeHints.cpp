@@ -42,7 +42,7 @@ static void dropScalars(BarrierOp barrier) {
 
 void nn::inlineHints(Operation *root) {
   root->walk([](Operation *op) {
-    if (isa<CheckpointOp, CustomVjpOp>(op))
+    if (isa<CheckpointOp>(op) || hasCustomRule(op))
       inlineBody(op);
     else if (auto barrier = dyn_cast<BarrierOp>(op))
       dropScalars(barrier);

@@ -458,9 +458,12 @@ class Generator:
             text, wanted, uses, lambda arrays: (then if arrays[test] else otherwise).run(arrays)
         )
 
+    def trip_count(self):
+        return self.index(self.pick([0, 1, 2, 3, 3, 4]))
+
     def loop(self, x, spell):
         inits, bounds = self.carried(x), [self.constant(0, "index")]
-        bounds += [self.index(self.pick([0, 1, 2, 3, 3, 4])), self.constant(1, "index")]
+        bounds += [self.trip_count(), self.constant(1, "index")]
         counter, carries = bounds[0].twin(), [init.twin() for init in inits]
         body = self.nested(carries, inits, [counter])
 

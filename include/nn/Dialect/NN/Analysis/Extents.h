@@ -31,6 +31,9 @@ public:
   /// used wherever `tensor` can. Calls and branches are not looked into.
   Extent findOrigin(Value tensor, int64_t axis);
 
+  /// An equal extent that exists before the op of `result`, if one is known.
+  std::optional<Extent> findSource(OpResult result, int64_t axis);
+
   /// Builds an extent from the origins of all that it is a sum or product of.
   Index build(ImplicitLocOpBuilder &builder, Value tensor, int64_t axis);
 

@@ -196,6 +196,82 @@ def NN_CustomVjpOp : NN_DerivativeHintOp<"custom_vjp"> {
   let regions = (region SizedRegion<1>:$region, SizedRegion<1>:$backward);
 }
 
+def NN_CustomJvpOp : NN_DerivativeHintOp<"custom_jvp"> {
+  let summary = "A region with a derivative of your own, for both modes";
+  let description = [{
+    Gives the values that the first region yields. Forward mode runs the
+    `tangent` region in place of that region's derivative, and reverse mode runs
+    its transpose. Higher orders differentiate `tangent`.
+
+    - `tangent` takes the inputs, then the results, then a tangent for each
+      input. It yields a tangent for each result, of that result's type, and
+      must be linear in the tangents. The tangent of an integer input is zero,
+      and that of an integer result is not used.
+    - A value that is being differentiated must be a binding, not a capture.
+
+    ```mlir
+    func.func @custom_jvp(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %y = nn.custom_jvp (%a = %x : tensor<4xf32>) -> (tensor<4xf32>) {
+        %e = math.exp %a : tensor<4xf32>
+        nn.yield %e : tensor<4xf32>
+      } tangent (%a : tensor<4xf32>, %e : tensor<4xf32>, %da : tensor<4xf32>) {
+        %de = arith.mulf %da, %e : tensor<4xf32>
+        nn.yield %de : tensor<4xf32>
+      }
+      return %y : tensor<4xf32>
+    }
+    ```
+  }];
+  let regions = (region SizedRegion<1>:$region, SizedRegion<1>:$tangent);
+}
+
+def NN_VmapOp : NN_BindingOp<"vmap"> {
+  let summary = "Maps a region over an axis";
+  let description = [{
+    Gives what a loop would that runs the body once for each position, or
+    *lane*, along an axis of the inputs, and stacks what the lanes yield. A
+    binding is its input without that axis. A captured value is the same in all
+    lanes. It nests with itself and with the differentiation ops, in any order.
+
+    - `in_axes` names the axis of each input, and `out_axes` the new axis of
+      each result. Both default to 0. A yielded scalar gives a vector.
+    - There is at least one input, and all have the same extent on their axes.
+    - `unmapped` lists the results that get no new axis, in increasing order.
+      They must not depend on a binding.
+
+    ```mlir
+    func.func @vmap(%x: tensor<4x8xf32>, %w: tensor<4xf32>) -> tensor<8xf32> {
+      %dots = nn.vmap (%column = %x : tensor<4x8xf32>) in_axes = [1] -> (tensor<8xf32>) {
+        %products = arith.mulf %column, %w : tensor<4xf32>
+        %dot = nn.sum %products : (tensor<4xf32>) -> tensor<f32>
+        nn.yield %dot : tensor<f32>
+      }
+      return %dots : tensor<8xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<NN_Tensor>:$inputs, NN_IntsOrEmpty:$in_axes,
+                       NN_IntsOrEmpty:$out_axes, NN_IntsOrEmpty:$unmapped);
+  let builders = [
+    // Maps axis 0 of each input. Creates the body's block and arguments; the
+    // caller adds the `nn.yield`.
+    OpBuilder<(ins "TypeRange":$resultTypes, "ValueRange":$inputs,
+                   CArg<"ArrayRef<int64_t>", "{}">:$outAxes,
+                   CArg<"ArrayRef<int64_t>", "{}">:$unmapped)>
+  ];
+  let extraClassDeclaration = [{
+    ResultRange getValues() { return getResults(); }
+    /// Returns the mapped axis of an input, counted from the front.
+    int64_t getInputAxis(unsigned input);
+    /// Likewise for a result. An unmapped one has none.
+    std::optional<int64_t> getResultAxis(unsigned result);
+    /// Returns the number of lanes, or `kDynamic` if no input's type has it.
+    int64_t getStaticLaneCount();
+    /// Requires the inputs to agree on that number.
+    void requireEqualLaneCounts(ShapeRule &rule);
+  }];
+}
+
 def NN_BarrierOp : NN_ShapedOp<"barrier", [
     Pure, AllTypesMatch<["input", "result"]>]> {
   let summary = "Internal: an identity that optimizations do not see through";
@@ -222,8 +298,9 @@ def NN_BarrierOp : NN_ShapedOp<"barrier", [
 
 def NN_YieldOp : NN_Op<"yield", [
     Pure, ReturnLike, Terminator,
-    ParentOneOf<["GradOp", "VjpOp", "JvpOp", "CheckpointOp", "CustomVjpOp"]>]> {
-  let summary = "Ends the body of a differentiation op";
+    ParentOneOf<["GradOp", "VjpOp", "JvpOp", "CheckpointOp", "CustomVjpOp",
+                 "CustomJvpOp", "VmapOp"]>]> {
+  let summary = "Ends the body of an op with bindings";
   let description = [{
     The values have the types that follow the `->` of the enclosing op.
   }];

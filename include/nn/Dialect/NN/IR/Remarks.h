@@ -17,6 +17,8 @@
 namespace mlir::nn {
 
 enum class Decision : uint8_t {
+  Batching,
+  Derivative,
   Fusion,
   NoFusion,
   Layout,

@@ -1,6 +1,6 @@
 //===- DifferentiationOps.cpp - Asking for derivatives --------------------===//
 
-#include "nn/Dialect/NNOps.h"
+#include "Bindings.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OpImplementation.h"
@@ -10,7 +10,7 @@ using namespace mlir;
 using namespace mlir::nn;
 
 //===----------------------------------------------------------------------===//
-// What all ops with bindings share
+// What they share
 //===----------------------------------------------------------------------===//
 
 static void buildBody(OperationState &state, TypeRange yieldedTypes,
@@ -20,27 +20,6 @@ static void buildBody(OperationState &state, TypeRange yieldedTypes,
   Block &body = state.addRegion()->emplaceBlock();
   for (Value input : inputs)
     body.addArgument(input.getType(), input.getLoc());
-}
-
-/// Parses `(%argument = %input : type, ...)`, and adds the inputs as operands.
-static ParseResult
-parseBindings(OpAsmParser &parser, OperationState &state,
-              SmallVectorImpl<OpAsmParser::Argument> &arguments) {
-  return parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, [&] {
-    OpAsmParser::Argument &argument = arguments.emplace_back();
-    OpAsmParser::UnresolvedOperand input;
-    return failure(parser.parseArgument(argument) || parser.parseEqual() ||
-                   parser.parseOperand(input) ||
-                   parser.parseColonType(argument.type) ||
-                   parser.resolveOperand(input, argument.type, state.operands));
-  });
-}
-
-/// Parses `-> (type, ...) {...}`.
-static ParseResult parseBody(OpAsmParser &parser, OperationState &state,
-                             ArrayRef<OpAsmParser::Argument> arguments) {
-  return failure(parser.parseArrowTypeList(state.types) ||
-                 parser.parseRegion(*state.addRegion(), arguments));
 }
 
 /// Parses `keyword(%value, ...)`.
@@ -55,52 +34,6 @@ static SmallVector<Type> getTypes(ArrayRef<OpAsmParser::Argument> arguments) {
   return llvm::map_to_vector(
       arguments,
       [](const OpAsmParser::Argument &argument) { return argument.type; });
-}
-
-template <typename OpTy>
-static void printBindings(OpAsmPrinter &printer, OpTy op) {
-  printer << " (";
-  llvm::interleaveComma(
-      llvm::zip_equal(op.getBody()->getArguments(), op.getInputs()), printer,
-      [&](auto binding) {
-        auto [argument, input] = binding;
-        printer << argument << " = " << input << " : " << input.getType();
-      });
-  printer << ')';
-}
-
-template <typename OpTy>
-static void printBody(OpAsmPrinter &printer, OpTy op) {
-  printer << " -> (" << op.getValues().getTypes() << ") ";
-  printer.printRegion(op.getRegion(), /*printEntryBlockArgs=*/false);
-}
-
-static void printAttributes(OpAsmPrinter &printer, Operation *op) {
-  printer.printOptionalAttrDict(op->getDiscardableAttrDictionary().getValue());
-}
-
-/// Requires `found` to have the types of `expected`, one for one.
-static LogicalResult verifyTypes(Operation *op, StringRef foundName,
-                                 TypeRange found, StringRef expectedName,
-                                 TypeRange expected) {
-  if (found.size() != expected.size())
-    return op->emitOpError()
-           << "has " << found.size() << " " << foundName << "s, but "
-           << expected.size() << " " << expectedName << "s";
-  for (auto [number, type, needed] : llvm::enumerate(found, expected))
-    if (type != needed)
-      return op->emitOpError()
-             << foundName << " #" << number << " has type " << type << ", but "
-             << expectedName << " #" << number << " has type " << needed;
-  return success();
-}
-
-static FailureOr<YieldOp> getYield(Operation *op, StringRef name,
-                                   Block &block) {
-  if (auto yield = dyn_cast<YieldOp>(block.back()))
-    return yield;
-  return op->emitOpError() << name << " ends with '" << block.back().getName()
-                           << "', but needs 'nn.yield'";
 }
 
 template <typename OpTy>
@@ -292,62 +225,109 @@ void CheckpointOp::print(OpAsmPrinter &printer) {
 LogicalResult CheckpointOp::verifyRegions() { return verifyBody(*this); }
 
 //===----------------------------------------------------------------------===//
-// custom_vjp
+// custom_vjp and custom_jvp
 //===----------------------------------------------------------------------===//
 
-/// The inputs, the results, and the results' cotangents.
-static SmallVector<Type> getBackwardTypes(TypeRange inputs, TypeRange results) {
+/// A rule takes the inputs, the results, and the seeds.
+static SmallVector<Type> getRuleTypes(TypeRange inputs, TypeRange results,
+                                      TypeRange seeds) {
   SmallVector<Type> types(inputs);
   llvm::append_range(types, results);
-  llvm::append_range(types, results);
+  llvm::append_range(types, seeds);
   return types;
 }
 
-void CustomVjpOp::build(OpBuilder &, OperationState &state,
-                        TypeRange yieldedTypes, ValueRange inputs) {
-  buildBody(state, yieldedTypes, inputs);
-  Block &backward = state.addRegion()->emplaceBlock();
-  for (Type type : getBackwardTypes(inputs.getTypes(), yieldedTypes))
-    backward.addArgument(type, state.location);
+static void buildWithRule(OperationState &state, TypeRange results,
+                          ValueRange inputs, TypeRange seeds) {
+  buildBody(state, results, inputs);
+  Block &rule = state.addRegion()->emplaceBlock();
+  for (Type type : getRuleTypes(inputs.getTypes(), results, seeds))
+    rule.addArgument(type, state.location);
 }
 
-ParseResult CustomVjpOp::parse(OpAsmParser &parser, OperationState &state) {
-  SmallVector<OpAsmParser::Argument> arguments, backwardArguments;
+static ParseResult parseWithRule(OpAsmParser &parser, OperationState &state,
+                                 StringRef keyword) {
+  SmallVector<OpAsmParser::Argument> arguments, ruleArguments;
   return failure(
       parseBindings(parser, state, arguments) ||
-      parseBody(parser, state, arguments) || parser.parseKeyword("backward") ||
-      parser.parseArgumentList(backwardArguments, AsmParser::Delimiter::Paren,
+      parseBody(parser, state, arguments) || parser.parseKeyword(keyword) ||
+      parser.parseArgumentList(ruleArguments, AsmParser::Delimiter::Paren,
                                /*allowType=*/true) ||
-      parser.parseRegion(*state.addRegion(), backwardArguments) ||
+      parser.parseRegion(*state.addRegion(), ruleArguments) ||
       parser.parseOptionalAttrDict(state.attributes));
 }
 
-void CustomVjpOp::print(OpAsmPrinter &printer) {
-  printBindings(printer, *this);
-  printBody(printer, *this);
-  printer << " backward (";
-  llvm::interleaveComma(getBackward().getArguments(), printer,
+template <typename OpTy>
+static void printWithRule(OpAsmPrinter &printer, OpTy op, StringRef keyword) {
+  printBindings(printer, op);
+  printBody(printer, op);
+  Region &rule = op->getRegion(1);
+  printer << ' ' << keyword << " (";
+  llvm::interleaveComma(rule.getArguments(), printer,
                         [&](BlockArgument argument) {
                           printer << argument << " : " << argument.getType();
                         });
   printer << ") ";
-  printer.printRegion(getBackward(), /*printEntryBlockArgs=*/false);
-  printAttributes(printer, *this);
+  printer.printRegion(rule, /*printEntryBlockArgs=*/false);
+  printAttributes(printer, op);
+}
+
+/// Returns the terminator of the rule, if that takes the right arguments.
+template <typename OpTy>
+static FailureOr<YieldOp> verifyRule(OpTy op, StringRef keyword,
+                                     TypeRange seeds, StringRef seedNames) {
+  if (failed(verifyBody(op)))
+    return failure();
+  Block &rule = op->getRegion(1).front();
+  SmallVector<Type> needed =
+      getRuleTypes(op->getOperandTypes(), op->getResultTypes(), seeds);
+  if (rule.getArgumentTypes() != TypeRange(needed))
+    return op.emitOpError() << keyword << " takes (" << rule.getArgumentTypes()
+                            << "), but needs the inputs, the results and "
+                            << seedNames << ": (" << TypeRange(needed) << ")";
+  return getYield(op, keyword, rule);
+}
+
+void CustomVjpOp::build(OpBuilder &, OperationState &state,
+                        TypeRange yieldedTypes, ValueRange inputs) {
+  buildWithRule(state, yieldedTypes, inputs, yieldedTypes);
+}
+
+ParseResult CustomVjpOp::parse(OpAsmParser &parser, OperationState &state) {
+  return parseWithRule(parser, state, "backward");
+}
+
+void CustomVjpOp::print(OpAsmPrinter &printer) {
+  printWithRule(printer, *this, "backward");
 }
 
 LogicalResult CustomVjpOp::verifyRegions() {
-  if (failed(verifyBody(*this)))
-    return failure();
-  Block &backward = getBackward().front();
-  SmallVector<Type> needed =
-      getBackwardTypes(getInputs().getTypes(), getResultTypes());
-  if (backward.getArgumentTypes() != TypeRange(needed))
-    return emitOpError() << "backward takes (" << backward.getArgumentTypes()
-                         << "), but needs the inputs, the results and their "
-                         << "cotangents: (" << TypeRange(needed) << ")";
-  FailureOr<YieldOp> yield = getYield(*this, "backward", backward);
+  FailureOr<YieldOp> yield =
+      verifyRule(*this, "backward", getResultTypes(), "their cotangents");
   return failure(
       failed(yield) ||
       failed(verifyTypes(*this, "yielded cotangent", yield->getOperandTypes(),
                          "input", getInputs().getTypes())));
+}
+
+void CustomJvpOp::build(OpBuilder &, OperationState &state,
+                        TypeRange yieldedTypes, ValueRange inputs) {
+  buildWithRule(state, yieldedTypes, inputs, inputs.getTypes());
+}
+
+ParseResult CustomJvpOp::parse(OpAsmParser &parser, OperationState &state) {
+  return parseWithRule(parser, state, "tangent");
+}
+
+void CustomJvpOp::print(OpAsmPrinter &printer) {
+  printWithRule(printer, *this, "tangent");
+}
+
+LogicalResult CustomJvpOp::verifyRegions() {
+  FailureOr<YieldOp> yield = verifyRule(
+      *this, "tangent", getInputs().getTypes(), "the inputs' tangents");
+  return failure(
+      failed(yield) ||
+      failed(verifyTypes(*this, "yielded tangent", yield->getOperandTypes(),
+                         "result", getResultTypes())));
 }

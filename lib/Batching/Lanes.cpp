@@ -1,0 +1,77 @@
+//===- Lanes.cpp - Building blocks for batched code -----------------------===//
+
+#include "Lanes.h"
+
+#include "nn/Dialect/NNOps.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/Matchers.h"
+
+#include <limits>
+
+using namespace mlir;
+using namespace mlir::nn;
+
+static constexpr int64_t kNoLane = std::numeric_limits<int64_t>::max();
+
+Expr nn::moveAxis(Expr x, int64_t from, int64_t to) {
+  if (from == to)
+    return x;
+  SmallVector<int64_t> order = getOtherAxes(from, x.getRank());
+  order.insert(order.begin() + to, from);
+  // Passing axes of extent 1 moves no element.
+  auto isLong = [&](int64_t axis) {
+    return x.getTensorType().getDimSize(axis) != 1;
+  };
+  if (llvm::is_sorted(llvm::filter_to_vector(order, isLong)))
+    return reshape(x, applyPermutation(shapeOf(x), order));
+  return transpose(x, order);
+}
+
+Expr nn::repeatForLanes(Expr x, OpFoldResult count) {
+  ImplicitLocOpBuilder &builder = x.getBuilder();
+  if (!isa<RankedTensorType>(x.getType())) {
+    RankedTensorType type = tensorTypeOf({}, x.getType());
+    Attribute number;
+    x = matchPattern(x.getValue(), m_Constant(&number)) &&
+                isa<IntegerAttr, FloatAttr>(number)
+            ? x.create<arith::ConstantOp>(DenseElementsAttr::get(type, number))
+            : x.create<tensor::FromElementsOp>(type, x.getValue());
+  }
+  Shape shape = shapeOf(x);
+  shape.insert(shape.begin(), count);
+  // Destinations stay what the back end takes for destinations.
+  if (x.getValue().getDefiningOp<tensor::EmptyOp>())
+    return x.create<tensor::EmptyOp>(shape, x.getElementType());
+  if (auto fill = x.getValue().getDefiningOp<linalg::FillOp>()) {
+    Value empty = tensor::EmptyOp::create(builder, shape, x.getElementType());
+    return x.create<linalg::FillOp>(fill.value(), empty);
+  }
+  return broadcast(x, shape, getOtherAxes(0, std::ssize(shape)));
+}
+
+Expr nn::spreadLanes(Expr perLane, ArrayRef<OpFoldResult> shape) {
+  return broadcast(perLane, shape, 0);
+}
+
+Expr nn::takeLane(Expr batched, OpFoldResult lane, Type type) {
+  Expr taken = sliceAt(batched, 0, lane);
+  return isa<RankedTensorType>(type) ? castTo(taken, type) : toScalar(taken);
+}
+
+Expr nn::findFirstLane(Expr mask) {
+  Expr lanes =
+      iota(mask.getBuilder(), shapeOf(mask), mask.getBuilder().getI64Type(), 0);
+  return mask.create<nn::MinOp>(select(mask, lanes, kNoLane).getValue(),
+                                ArrayRef<int64_t>{0});
+}
+
+Expr nn::holdsInAnyLane(Expr mask) {
+  return ne(toScalar(findFirstLane(mask)), kNoLane);
+}
+
+Expr nn::toScalar(Expr x) {
+  return x.create<tensor::ExtractOp>(x.getValue(), ValueRange());
+}

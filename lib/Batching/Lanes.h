@@ -1,0 +1,34 @@
+//===- Lanes.h - Building blocks for batched code ---------------*- C++ -*-===//
+
+#ifndef NN_LIB_BATCHING_LANES_H
+#define NN_LIB_BATCHING_LANES_H
+
+#include "nn/Dialect/Expr.h"
+
+namespace mlir::nn {
+
+/// Axis `from` of `x` becomes axis `to`; the others keep their order.
+Expr moveAxis(Expr x, int64_t from, int64_t to);
+
+/// `x`, a scalar or a tensor, once for each of `count` lanes.
+Expr repeatForLanes(Expr x, OpFoldResult count);
+
+/// One value for each lane, repeated to `shape`, which has the lanes first.
+Expr spreadLanes(Expr perLane, ArrayRef<OpFoldResult> shape);
+
+/// What one lane has of `batched`, as a value of `type`.
+Expr takeLane(Expr batched, OpFoldResult lane, Type type);
+
+/// A rank-0 tensor: the first lane in which `mask` holds, or else the largest
+/// i64.
+Expr findFirstLane(Expr mask);
+
+/// An i1: whether `mask` holds in any lane.
+Expr holdsInAnyLane(Expr mask);
+
+/// The element of a rank-0 tensor.
+Expr toScalar(Expr x);
+
+} // namespace mlir::nn
+
+#endif // NN_LIB_BATCHING_LANES_H

@@ -1,0 +1,5 @@
+//===- BatchingRule.cpp - How ops batch -----------------------------------===//
+
+#include "nn/Interfaces/BatchingRule.h"
+
+#include "nn/Interfaces/BatchingRule.cpp.inc"
