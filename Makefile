@@ -13,7 +13,7 @@ PLUGIN_FLAGS = -std=c++20 -isystem $(shell llvm-config-22 --includedir)
 CXX_SOURCES = $(shell find benchmarks cmake examples include lib python scripts test tools -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
 .DELETE_ON_ERROR:
-.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-jax test-torch test-torch-newest test-torch-gpu opinfo fuzz bench bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
+.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-jax test-torch test-torch-newest test-torch-gpu opinfo fuzz bench bench-derivatives bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
 
 build: toolchain $(PYTHON)
 	test -f build/build.ninja || cmake --preset debian
@@ -76,7 +76,7 @@ test-torch-newest: build build/torch-newest/installed
 
 build/torch-newest/installed: scripts/requirements-peers.txt | $(PYTHON)
 	$(PYTHON) -m venv $(@D)
-	sed -E 's/^(torch|torchvision)~=.*/\1/; /^jax/d' $< > $(@D)/requirements.txt
+	sed -E 's/^(torch|torchvision)~=.*/\1/; /^(folx|jax)/d' $< > $(@D)/requirements.txt
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --upgrade --requirement $(@D)/requirements.txt
 	touch $@
 
@@ -110,6 +110,9 @@ fuzz: build $(PYTHON)
 
 bench: build $(PEERS)
 	$(WITH_TOOLS) $(BENCH_PYTHON) -m benchmarks.cpu.time_cpu --peers eager compiled jax $(BENCH_FLAGS)
+
+bench-derivatives: build $(PEERS)
+	$(TORCH_PYTHON) -m benchmarks.cpu.time_derivatives $(BENCH_FLAGS)
 
 # Inductor compiles its kernels with g++.
 bench-torch: build $(PEERS)
