@@ -4,128 +4,16 @@
 
 #include "LaneLoop.h"
 #include "Lanes.h"
-#include "Linearity.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
-#include "nn/Dialect/NN/Analysis/Extents.h"
 #include "nn/Dialect/NN/IR/Remarks.h"
 #include "nn/Interfaces/CompositeOpInterface.h"
 #include "nn/Runtime/Abi.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::nn;
-
-static bool isTensor(Value value) {
-  return isa<RankedTensorType>(value.getType());
-}
-
-//===----------------------------------------------------------------------===//
-// Counterparts
-//===----------------------------------------------------------------------===//
-
-Type Batcher::getType(Type type, Held form) const {
-  if (form != Held::Batched)
-    return type;
-  SmallVector<int64_t> shape = decomposeMixedValues(laneCount).first;
-  if (auto tensor = dyn_cast<RankedTensorType>(type))
-    llvm::append_range(shape, tensor.getShape());
-  return RankedTensorType::get(shape, getElementTypeOrSelf(type));
-}
-
-SmallVector<Type> Batcher::getTypes(TypeRange types,
-                                    ArrayRef<Held> wanted) const {
-  SmallVector<Type> held;
-  for (auto [type, form] : llvm::zip_equal(types, wanted))
-    held.push_back(getType(type, form));
-  return held;
-}
-
-Value Batcher::getAs(Value value, Held form) {
-  Expr x(builder, get(value));
-  if (getForm(value) == form)
-    return x;
-  if (form == Held::Batched)
-    return repeatForLanes(x, laneCount);
-  if (isBatched(value))
-    return isTensor(value) ? castTo(sum(x, 0), value.getType())
-                           : toScalar(sum(x, 0));
-  if (isZeroOrUndefined(x))
-    return x;
-  Expr count = extentAsTensor(builder, laneCount, x.getElementType());
-  return x * (isTensor(value) ? count : toScalar(count));
-}
-
-SmallVector<Value> Batcher::getAs(ValueRange given, ArrayRef<Held> wanted) {
-  SmallVector<Value> counterparts;
-  for (auto [value, form] : llvm::zip_equal(given, wanted))
-    counterparts.push_back(getAs(value, form));
-  return counterparts;
-}
-
-void Batcher::set(Value value, Value counterpart, Held form) {
-  values.map(value,
-             castTo({builder, counterpart}, getType(value.getType(), form))
-                 .getValue());
-  forms[value] = form;
-}
-
-void Batcher::set(ValueRange given, ValueRange counterparts,
-                  ArrayRef<Held> wanted) {
-  for (auto [value, counterpart, form] :
-       llvm::zip_equal(given, counterparts, wanted))
-    set(value, counterpart, form);
-}
-
-SmallVector<Value> Batcher::findVaryingInputs(Operation *op) const {
-  SetVector<Value> inputs(op->operand_begin(), op->operand_end());
-  getUsedValuesDefinedAbove(op->getRegions(), inputs);
-  inputs.remove_if(
-      [&](Value input) { return getForm(input) == Held::Uniform; });
-  return {inputs.begin(), inputs.end()};
-}
-
-/// Builds an extent of `result` before its op. Null if that is not possible.
-static Value buildExtent(ImplicitLocOpBuilder &builder, OpResult result,
-                         int64_t axis) {
-  if (auto source = ExtentAnalysis().findSource(result, axis))
-    return source->second == ExtentAnalysis::kIndexValue
-               ? source->first
-               : tensor::DimOp::create(builder, source->first, source->second);
-  ReifiedRankedShapedTypeDims shapes;
-  if (failed(reifyResultShapes(builder, result.getOwner(), shapes)))
-    return {};
-  return indexValue(builder, shapes[result.getResultNumber()][axis]);
-}
-
-FailureOr<Shape> Batcher::getShape(OpResult result) {
-  Shape shape{laneCount};
-  if (!isTensor(result))
-    return shape;
-  ArrayRef<int64_t> extents =
-      cast<RankedTensorType>(result.getType()).getShape();
-  for (int64_t axis : llvm::seq(std::ssize(extents))) {
-    if (ShapedType::isStatic(extents[axis])) {
-      shape.push_back(builder.getIndexAttr(extents[axis]));
-      continue;
-    }
-    Value extent;
-    auto build = [&](ImplicitLocOpBuilder &lane) {
-      extent = buildExtent(lane, result, axis);
-    };
-    if (failed(runBefore(result.getOwner(), build)) || !extent ||
-        isBatched(extent))
-      return failure();
-    shape.push_back(get(extent));
-  }
-  return shape;
-}
-
-//===----------------------------------------------------------------------===//
-// Visiting
-//===----------------------------------------------------------------------===//
 
 LogicalResult Batcher::run(Block &block) {
   // What a visit adds to the block goes before the op, and is visited then.
@@ -233,6 +121,21 @@ LogicalResult Batcher::visitElementwise(Operation *op) {
       isBatched(choice.getCondition()) &&
       (isTensor(choice) || isa<FloatType>(choice.getType())))
     return visitDivergent(op);
+
+  if (staysMerged(op)) {
+    SmallVector<Value> operands = llvm::map_to_vector(
+        op->getOperands(), [&](Value operand) { return getMerged(operand); });
+    auto type = cast<RankedTensorType>(operands.front().getType());
+    for (Value &operand : operands)
+      operand =
+          castTo({builder, operand}, type.clone(getElementTypeOrSelf(operand)));
+    Operation *merged = builder.clone(*op);
+    merged->setOperands(operands);
+    merged->getResult(0).setType(
+        type.clone(getElementTypeOrSelf(op->getResult(0))));
+    setMerged(op->getResult(0), merged->getResult(0));
+    return success();
+  }
 
   SmallVector<Value> operands =
       llvm::map_to_vector(op->getOperands(), [&](Value operand) {

@@ -57,6 +57,8 @@ public:
   void setUniform(Value result, Value uniform) override {
     set(result, uniform, Held::Uniform);
   }
+  Value getMerged(Value value) override;
+  void setMerged(OpResult result, Value merged) override;
   LogicalResult substitute(Operation *op, Substitute build) override;
 
 private:
@@ -75,6 +77,7 @@ private:
 
   LogicalResult visit(Operation *op);
   bool canHoldResults(Operation *op);
+  bool staysMerged(Operation *op) const;
   LogicalResult visitElementwise(Operation *op);
   void visitScalar(Operation *op);
   LogicalResult visitEachLane(Operation *op);
@@ -100,6 +103,8 @@ private:
   const Collapse &collapse;
   IRMapping values;
   DenseMap<Value, Held> forms;
+  /// For the batched values that were split from one, the merged value.
+  DenseMap<Value, Value> mergedValues;
   /// The innermost block that is known to run in some lanes only.
   Block *divergentBlock = nullptr;
   /// The loops with bounds that differ by lane, which each lane enters.

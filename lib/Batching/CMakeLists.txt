@@ -1,6 +1,7 @@
 nn_add_library(NNBatching
   Batcher.cpp
   Collapse.cpp
+  Counterparts.cpp
   Divergence.cpp
   LaneLoop.cpp
   Lanes.cpp

@@ -2,6 +2,7 @@
 
 #include "Lanes.h"
 
+#include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -54,6 +55,25 @@ Expr nn::repeatForLanes(Expr x, OpFoldResult count) {
 
 Expr nn::spreadLanes(Expr perLane, ArrayRef<OpFoldResult> shape) {
   return broadcast(perLane, shape, 0);
+}
+
+Shape nn::mergeShape(ImplicitLocOpBuilder &builder,
+                     ArrayRef<OpFoldResult> shape, int64_t axis) {
+  Shape merged(shape.drop_front());
+  merged[axis] = (Index(builder, shape.front()) * Index(builder, merged[axis]))
+                     .folded(builder);
+  return merged;
+}
+
+Expr nn::mergeLanes(Expr x, int64_t axis) {
+  return reshape(moveAxis(x, 0, axis),
+                 mergeShape(x.getBuilder(), shapeOf(x), axis));
+}
+
+Expr nn::splitLanes(Expr x, int64_t axis, ArrayRef<OpFoldResult> shape) {
+  Shape split(shape.drop_front());
+  split.insert(split.begin() + axis, shape.front());
+  return moveAxis(reshape(x, split), axis, 0);
 }
 
 Expr nn::takeLane(Expr batched, OpFoldResult lane, Type type) {

@@ -7,6 +7,10 @@
 
 namespace mlir::nn {
 
+inline bool isTensor(Value value) {
+  return isa<RankedTensorType>(value.getType());
+}
+
 /// Axis `from` of `x` becomes axis `to`; the others keep their order.
 Expr moveAxis(Expr x, int64_t from, int64_t to);
 
@@ -15,6 +19,13 @@ Expr repeatForLanes(Expr x, OpFoldResult count);
 
 /// One value for each lane, repeated to `shape`, which has the lanes first.
 Expr spreadLanes(Expr perLane, ArrayRef<OpFoldResult> shape);
+
+/// Merges the lanes of `x` into what is `axis` for one lane, as its slow part.
+Expr mergeLanes(Expr x, int64_t axis);
+Shape mergeShape(ImplicitLocOpBuilder &builder, ArrayRef<OpFoldResult> shape,
+                 int64_t axis);
+/// The inverse, which gives `shape`.
+Expr splitLanes(Expr x, int64_t axis, ArrayRef<OpFoldResult> shape);
 
 /// What one lane has of `batched`, as a value of `type`.
 Expr takeLane(Expr batched, OpFoldResult lane, Type type);

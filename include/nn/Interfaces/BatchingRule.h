@@ -32,6 +32,12 @@ public:
   virtual void setBatched(Value result, Value batched) = 0;
   virtual void setUniform(Value result, Value uniform) = 0;
 
+  /// A batched tensor with its first two axes as one, as an op on a batch of
+  /// rows or images takes it. Code stays in that form for as long as it can,
+  /// since a reshape would stop fusion and the choice of layouts.
+  virtual Value getMerged(Value value) = 0;
+  virtual void setMerged(OpResult result, Value merged) = 0;
+
   /// Builds, for one lane, other ops that give the results of an op.
   using Substitute = function_ref<SmallVector<Value>(ImplicitLocOpBuilder &)>;
 

@@ -15,26 +15,25 @@ static Expr swapLastAxes(Expr x) {
   return moveAxis(x, x.getRank() - 1, x.getRank() - 2);
 }
 
-/// The lanes of `lhs` are more rows.
-static Expr multiplyRows(Expr lhs, Expr rhs, ArrayRef<OpFoldResult> shape) {
-  int64_t rows = rhs.getRank() - 2;
-  return splitLanes(lhs.create<MatmulOp>(mergeLanes(lhs, rows), rhs), rows,
-                    shape);
-}
-
-static Expr batchMatmul(MatmulOp op, Lanes lanes) {
+/// The lanes of one factor are more of its rows, or of its columns.
+static LogicalResult batchMatmul(MatmulOp op, Lanes lanes) {
   if (op.getBias())
-    return {};
+    return failure();
+  int64_t rows = op.getType().getRank() - 2;
+  if (foldLanes(op, lanes, {{rows}, {rows}}))
+    return success();
   Expr lhs = lanes.get(op.getLhs()), rhs = lanes.get(op.getRhs());
-  if (lanes.vary(op.getLhs()) && lanes.vary(op.getRhs()))
-    return lhs.create<MatmulOp>(lhs, rhs);
-  Shape shape = lanes.shapeOf(op);
-  if (lanes.vary(op.getLhs()))
-    return multiplyRows(lhs, rhs, shape);
+  if (lanes.vary(op.getLhs())) {
+    lanes.batch.setBatched(op, lhs.create<MatmulOp>(lhs, rhs));
+    return success();
+  }
   // Transposed, so that the lanes stay the slowest axis.
+  Shape shape = lanes.shapeOf(op);
   std::swap(shape.end()[-1], shape.end()[-2]);
-  return swapLastAxes(
-      multiplyRows(swapLastAxes(rhs), swapLastAxes(lhs), shape));
+  Expr columns = mergeLanes(swapLastAxes(rhs), rows);
+  Expr product = lhs.create<MatmulOp>(columns, swapLastAxes(lhs));
+  lanes.batch.setBatched(op, swapLastAxes(splitLanes(product, rows, shape)));
+  return success();
 }
 
 namespace {

@@ -14,10 +14,6 @@
 using namespace mlir;
 using namespace mlir::nn;
 
-static bool isTensor(Value value) {
-  return isa<RankedTensorType>(value.getType());
-}
-
 /// Whether the body only reads elements and extents of the batched tensors that
 /// it captures.
 static bool onlyReadsTables(Region &body, Lanes lanes) {

@@ -3,7 +3,6 @@
 #include "RuleSet.h"
 
 #include "nn/Batching/Rules.h"
-#include "nn/Dialect/NN/Builders/Index.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -31,24 +30,17 @@ Operation *Lanes::copy(Operation *op,
   return batched;
 }
 
-/// `shape` has the lanes first.
-static Shape mergeShape(ImplicitLocOpBuilder &builder,
-                        ArrayRef<OpFoldResult> shape, int64_t axis) {
-  Shape merged(shape.drop_front());
-  merged[axis] = (Index(builder, shape.front()) * Index(builder, merged[axis]))
-                     .folded(builder);
-  return merged;
+Expr Lanes::merge(Value value, int64_t axis) const {
+  return axis == 0 ? Expr(builder, batch.getMerged(value))
+                   : mergeLanes((*this)(value), axis);
 }
 
-Expr nn::mergeLanes(Expr x, int64_t axis) {
-  return reshape(moveAxis(x, 0, axis),
-                 mergeShape(x.getBuilder(), shapeOf(x), axis));
-}
-
-Expr nn::splitLanes(Expr x, int64_t axis, ArrayRef<OpFoldResult> shape) {
-  Shape split(shape.drop_front());
-  split.insert(split.begin() + axis, shape.front());
-  return moveAxis(reshape(x, split), axis, 0);
+void Lanes::split(OpResult result, Value merged, int64_t axis) const {
+  if (axis == 0)
+    batch.setMerged(result, merged);
+  else
+    batch.setBatched(
+        result, splitLanes({builder, merged}, axis, *batch.getShape(result)));
 }
 
 Operation *nn::foldLanes(Operation *op, Lanes lanes, const Folding &folding) {
@@ -63,15 +55,14 @@ Operation *nn::foldLanes(Operation *op, Lanes lanes, const Folding &folding) {
   SmallVector<Value> operands;
   for (auto [position, operand] : llvm::enumerate(op->getOperands()))
     if (axisOf(position) != Folding::none)
-      operands.push_back(mergeLanes(lanes(operand), axisOf(position)));
+      operands.push_back(lanes.merge(operand, axisOf(position)));
     else if (!folding.listsSizes || !operand.getType().isIndex())
       operands.push_back(lanes.get(operand));
-  SmallVector<Shape> shapes;
   SmallVector<Type> types;
   for (auto [result, axis] :
        llvm::zip_equal(op->getResults(), folding.resultAxes)) {
-    shapes.push_back(*lanes.batch.getShape(result));
-    Shape merged = mergeShape(lanes.builder, shapes.back(), axis);
+    Shape merged =
+        mergeShape(lanes.builder, *lanes.batch.getShape(result), axis);
     types.push_back(tensorTypeOf(merged, getElementTypeOrSelf(result)));
     if (folding.listsSizes)
       operands.append(dynamicSizes(merged));
@@ -79,12 +70,10 @@ Operation *nn::foldLanes(Operation *op, Lanes lanes, const Folding &folding) {
 
   Operation *folded = lanes.builder.clone(*op);
   folded->setOperands(operands);
-  for (auto [result, merged, type, axis, shape] :
-       llvm::zip_equal(op->getResults(), folded->getResults(), types,
-                       folding.resultAxes, shapes)) {
+  for (auto [result, merged, type, axis] : llvm::zip_equal(
+           op->getResults(), folded->getResults(), types, folding.resultAxes)) {
     merged.setType(type);
-    lanes.batch.setBatched(result,
-                           splitLanes({lanes.builder, merged}, axis, shape));
+    lanes.split(result, merged, axis);
   }
   return folded;
 }

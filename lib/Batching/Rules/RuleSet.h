@@ -40,6 +40,10 @@ struct Lanes {
     return *batch.getShape(op->getResult(0));
   }
 
+  /// `value` with its lanes merged into `axis`, and the way back for a result.
+  Expr merge(Value value, int64_t axis) const;
+  void split(OpResult result, Value merged, int64_t axis) const;
+
   /// A copy of `op` with lanes before the axes of these operands, and of each
   /// result.
   Operation *copy(Operation *op,
@@ -72,11 +76,6 @@ struct Folding {
 /// Sets the results of `op` from a copy on merged axes, which it returns. Null
 /// if an operand differs by lane but has no axis.
 Operation *foldLanes(Operation *op, Lanes lanes, const Folding &folding);
-
-/// Merges the lanes of `x` into what is `axis` for one lane, as its slow part.
-Expr mergeLanes(Expr x, int64_t axis);
-/// The inverse, which gives `shape`.
-Expr splitLanes(Expr x, int64_t axis, ArrayRef<OpFoldResult> shape);
 
 template <typename OpT, auto Rule>
 struct BatchingModel
