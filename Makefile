@@ -28,7 +28,7 @@ demo: build $(PYTHON)
 	  --input=test_images=$(DEMO)/test_images.npy --input=test_labels=$(DEMO)/test_labels.npy
 
 # Some of them: make examples EXAMPLES=active_shift EXAMPLE_FLAGS=--seed=1
-EXAMPLES ?= next_frame spatial_transformer active_shift gradient_penalty
+EXAMPLES ?= next_frame spatial_transformer active_shift gradient_penalty poisson
 
 examples: build $(PYTHON)
 	$(INSTALL) dataset-fashion-mnist

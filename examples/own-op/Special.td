@@ -1,8 +1,9 @@
-//===- Special.td - A dialect of one special function ------*- tablegen -*-===//
+//===- Special.td - A dialect of special functions ---------*- tablegen -*-===//
 
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
+include "nn/Interfaces/BatchingRule.td"
 include "nn/Interfaces/CompositeOpInterface.td"
 include "nn/Interfaces/DerivativeRules.td"
 
@@ -21,4 +22,13 @@ def Special_LambertWOp : Op<Special_Dialect, "lambert_w", [
   let arguments = (ins RankedTensorOf<[F32, F64]>:$x);
   let results = (outs RankedTensorOf<[F32, F64]>:$w);
   let assemblyFormat = "$x attr-dict `:` type($x)";
+}
+
+def Special_LogSumExpOp : Op<Special_Dialect, "log_sum_exp", [
+    Pure, DeclareOpInterfaceMethods<BatchingRuleOpInterface>,
+    DeclareOpInterfaceMethods<CompositeOpInterface>]> {
+  let summary = "The logarithm of the sum of exponentials along the last axis";
+  let arguments = (ins RankedTensorOf<[F32, F64]>:$x);
+  let results = (outs RankedTensorOf<[F32, F64]>:$y);
+  let assemblyFormat = "$x attr-dict `:` type($x) `->` type($y)";
 }

@@ -1,7 +1,8 @@
-//===- special-opt.cpp - nn-mlir's passes, with an op of our own ----------===//
+//===- special-opt.cpp - nn-mlir's passes, with ops of our own ------------===//
 
 #include "nn/Dialect/Expr.h"
 #include "nn/Dialect/NNOps.h"
+#include "nn/Interfaces/BatchingRule.h"
 #include "nn/Interfaces/CompositeOpInterface.h"
 #include "nn/Interfaces/DerivativeRules.h"
 #include "nn/Pipelines/Registration.h"
@@ -20,6 +21,7 @@
 using namespace mlir;
 using nn::Expr;
 using special::LambertWOp;
+using special::LogSumExpOp;
 
 /// The op's lowering: Newton's method on w - x exp(-w).
 SmallVector<Value> LambertWOp::expand(ImplicitLocOpBuilder &builder) {
@@ -41,6 +43,24 @@ Value LambertWOp::applyPartial(ImplicitLocOpBuilder &builder,
   return Expr(builder, change) / (x + exp(w));
 }
 
+SmallVector<Value> LogSumExpOp::expand(ImplicitLocOpBuilder &builder) {
+  Expr x(builder, getX());
+  int64_t last = x.getRank() - 1;
+  Expr largest = stopGradient(reduceMax(x, last));
+  return {largest + log(sum(exp(x - broadcastAlong(largest, x, last)), last))};
+}
+
+/// Under `nn.vmap` the lanes are one more leading axis, so the op stays whole.
+/// Without this rule its expansion would be batched.
+LogicalResult LogSumExpOp::batch(ImplicitLocOpBuilder &builder,
+                                 nn::Batch &batch) {
+  Expr x(builder, batch.getBatched(getX()));
+  RankedTensorType type = x.getTensorType();
+  batch.setBatched(getY(), x.create<LogSumExpOp>(
+                               type.clone(type.getShape().drop_back()), x));
+  return success();
+}
+
 namespace {
 /// Without this, a function that holds the op cannot be inlined.
 struct AlwaysInline final : DialectInlinerInterface {
@@ -52,7 +72,7 @@ struct AlwaysInline final : DialectInlinerInterface {
 } // namespace
 
 void special::SpecialDialect::initialize() {
-  addOperations<LambertWOp>();
+  addOperations<LambertWOp, LogSumExpOp>();
   addInterfaces<AlwaysInline>();
 }
 

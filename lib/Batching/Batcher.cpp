@@ -99,12 +99,14 @@ LogicalResult Batcher::visit(Operation *op) {
     if (LogicalResult outcome = rule.batch(builder, *this);
         succeeded(outcome) || obstacle)
       return outcome;
+  if (op->getNumRegions() == 0 && (OpTrait::hasElementwiseMappableTraits(op) ||
+                                   (op->hasTrait<OpTrait::Elementwise>() &&
+                                    llvm::all_of(op->getOperands(), isTensor))))
+    return visitElementwise(op);
   if (auto composite = dyn_cast<CompositeOpInterface>(op);
       composite && composite.needsExpansion())
     return substitute(
         op, [&](ImplicitLocOpBuilder &lane) { return composite.expand(lane); });
-  if (OpTrait::hasElementwiseMappableTraits(op) && op->getNumRegions() == 0)
-    return visitElementwise(op);
   if (isMemoryEffectFree(op) && op->getNumRegions() == 0 &&
       llvm::none_of(op->getOperands(), isTensor) &&
       llvm::none_of(op->getResults(), isTensor)) {

@@ -20,3 +20,23 @@ func.func @recurrences(%x: !wide {nn.name = "recurrences.x"}, %g: !wide {nn.name
       : tensor<f32>, (!narrow), (!wide)
   return %sums, %next#1 : !wide, !wide
 }
+
+func.func @lanes(%x: tensor<2x3xf32> {nn.name = "lanes.x"}, %s: !wide {nn.name = "lanes.s"})
+    -> (tensor<2x3xf32> {nn.name = "slopes"}, !wide {nn.name = "shared"}) {
+  %0:2 = nn.vmap (%column = %x : tensor<2x3xf32>) in_axes = [1] out_axes = [-1, 0] unmapped = [1] -> (tensor<2x3xf32>, !wide) {
+    %1:2 = nn.jvp (%a = %column : !wide) tangents(%s) -> (!wide) {
+      %y = nn.custom_jvp (%b = %a : !wide) -> (!wide) {
+        %rounded = math.floor %b : !wide
+        nn.yield %rounded : !wide
+      } tangent (%b : !wide, %rounded : !wide, %db : !wide) {
+        %dy = arith.mulf %db, %rounded : !wide
+        nn.yield %dy : !wide
+      }
+      nn.yield %y : !wide
+    }
+    nn.yield %1#1, %s : !wide, !wide
+  }
+  %three = arith.constant 3 : i64
+  nn.print "lanes: ", %three : i64
+  return %0#0, %0#1 : tensor<2x3xf32>, !wide
+}
