@@ -6,6 +6,7 @@
 #include "Reverse/ReverseSweep.h"
 #include "nn/Dialect/Expr.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -79,6 +80,62 @@ LogicalResult ReverseSweep::visitCustomVjp(CustomVjpOp op) {
   return success();
 }
 
+/// Whether `op` is known not to be linear in the operands that `vary`.
+static bool isNonlinear(Operation *op, function_ref<bool(Value)> vary) {
+  int64_t varying = llvm::count_if(op->getOperands(), vary);
+  if (auto rule = dyn_cast<LinearRuleOpInterface>(op))
+    return rule.isProduct() &&
+           llvm::count_if(op->getOperands().take_front(2), vary) > 1;
+  if (isa<arith::MulFOp>(op))
+    return varying > 1;
+  if (isa<math::FmaOp>(op))
+    return vary(op->getOperand(0)) && vary(op->getOperand(1));
+  if (isa<arith::DivFOp>(op))
+    return vary(op->getOperand(1));
+  return isa<ElementwiseRuleOpInterface, ZeroRuleOpInterface, MaxOp, MinOp>(
+             op) &&
+         !isa<arith::AddFOp, arith::NegFOp, arith::SelectOp, arith::SubFOp,
+              BarrierOp>(op);
+}
+
+/// Readies a copy of a rule, which has the tangents for arguments, to be
+/// transposed. Where it applies a custom op to a tangent, that op is linear, so
+/// its body takes its place: its rule would only do the same again.
+static LogicalResult prepareToTranspose(Block &copy,
+                                        MutableArrayRef<Value> yielded) {
+  DenseSet<Value> tangents(copy.args_begin(), copy.args_end());
+  auto isTangent = [&](Value value) { return tangents.contains(value); };
+  for (Operation *op = copy.empty() ? nullptr : &copy.front(), *next; op;
+       op = next) {
+    next = op->getNextNode();
+    if (llvm::none_of(op->getOperands(), isTangent))
+      continue;
+    if (auto custom = dyn_cast<CustomJvpOp>(op)) {
+      Operation *previous = op->getPrevNode(),
+                *yield = custom.getBody()->getTerminator();
+      IRRewriter rewriter(op);
+      rewriter.inlineBlockBefore(custom.getBody(), op, op->getOperands());
+      for (auto [result, value] :
+           llvm::zip_equal(op->getResults(), yield->getOperands()))
+        llvm::replace(yielded, Value(result), value);
+      rewriter.replaceOp(op, yield->getOperands());
+      yield->erase();
+      next = previous       ? previous->getNextNode()
+             : copy.empty() ? nullptr
+                            : &copy.front();
+    } else if (isNonlinear(op, isTangent)) {
+      return op->emitOpError(
+          "is not linear in a tangent, so reverse mode cannot transpose the "
+          "custom_jvp rule that it is in");
+    } else if (op->getNumResults() == 1 && op->getNumRegions() == 0 &&
+               !isa<func::CallOp, BarrierOp>(op) &&
+               isa<FloatType>(getElementTypeOrSelf(op->getResult(0)))) {
+      tangents.insert(op->getResult(0));
+    }
+  }
+  return success();
+}
+
 /// The rule is linear in the tangents, so its transpose is its pullback at
 /// zero.
 LogicalResult ReverseSweep::visitCustomJvp(CustomJvpOp op) {
@@ -91,13 +148,16 @@ LogicalResult ReverseSweep::visitCustomJvp(CustomJvpOp op) {
       [&](unsigned position) { return isActive(op.getOperand(position)); });
   for (unsigned position : positions)
     active.push_back(tangents[position]);
+  bool isLinear = false;
   FailureOr<Derived> derived =
       getSweeps().vjp(builder, active, resultCotangents, [&](ValueRange bound) {
         for (auto [position, tangent] : llvm::zip_equal(positions, bound))
           tangents[position] = tangent;
-        return applyRule(builder, op, tangents);
+        SmallVector<Value> yielded = applyRule(builder, op, tangents);
+        isLinear = succeeded(prepareToTranspose(*builder.getBlock(), yielded));
+        return yielded;
       });
-  if (failed(derived))
+  if (failed(derived) || !isLinear)
     return failure();
   for (auto [position, cotangent] :
        llvm::zip_equal(positions, derived->derivatives))

@@ -86,11 +86,14 @@ private:
   /// Runs `from` into the end of `to`. Its arguments, and the values that it
   /// passes on, are held in these forms.
   LogicalResult runRegion(Block &from, Block &to, ArrayRef<Held> entering,
-                          ArrayRef<Held> leaving);
+                          ArrayRef<Held> leaving,
+                          function_ref<void()> beforeLeaving = {});
   LogicalResult visitStructured(Operation *op);
   LogicalResult visitCustomRule(Operation *op);
 
   // Divergence.cpp
+  /// Runs `block`, in which only these of the live lanes stay so.
+  LogicalResult runInLanes(Block &block, Expr mask);
   LogicalResult visitDivergent(Operation *op);
   LogicalResult visitDivergentIf(scf::IfOp branch);
   FailureOr<SmallVector<Value>> runSide(Block &side, Expr mask,
@@ -107,6 +110,9 @@ private:
   DenseMap<Value, Value> mergedValues;
   /// The innermost block that is known to run in some lanes only.
   Block *divergentBlock = nullptr;
+  /// The lanes that do their own work here, and do not only stand in or repeat.
+  /// Null for all.
+  Value liveLanes;
   /// The loops with bounds that differ by lane, which each lane enters.
   DenseSet<Operation *> enteredLoops;
   Operation *obstacle = nullptr;

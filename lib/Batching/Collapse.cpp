@@ -19,18 +19,29 @@ static LaneVariation findVariation(VmapOp op) {
   return {op, llvm::to_vector_of<Value>(op.getBody()->getArguments())};
 }
 
+/// Lists the bindings that reach a seed.
 void nn::noteDirections(VmapOp op) {
   LaneVariation variation = findVariation(op);
-  auto varies = [&](Value value) { return variation.varies(value); };
+  SmallVector<Value> seeds;
   op.walk([&](Operation *inner) {
     if (!isa<JvpOp, VjpOp>(inner))
       return;
     ValueRange operands = inner->getOperands();
     size_t inputs = inner->getRegion(0).getNumArguments();
-    if (llvm::none_of(operands.take_front(inputs), varies) &&
-        llvm::any_of(operands.drop_front(inputs), varies))
-      op->setDiscardableAttr(kOverDirections, UnitAttr::get(op.getContext()));
+    if (llvm::none_of(operands.take_front(inputs),
+                      [&](Value input) { return variation.varies(input); }))
+      llvm::append_range(seeds, operands.drop_front(inputs));
   });
+  SmallVector<int64_t> directions;
+  for (BlockArgument binding : seeds.empty() ? Block::BlockArgListType()
+                                             : op.getBody()->getArguments()) {
+    LaneVariation reach(op, binding);
+    if (llvm::any_of(seeds, [&](Value seed) { return reach.varies(seed); }))
+      directions.push_back(binding.getArgNumber());
+  }
+  if (!directions.empty())
+    op->setDiscardableAttr(kOverDirections,
+                           DenseI64ArrayAttr::get(op.getContext(), directions));
 }
 
 /// A sum of 16-bit floats may leave their range where no lane does.
@@ -52,7 +63,8 @@ static std::optional<int64_t> getLaneAxis(OpResult result) {
 }
 
 Collapse::Collapse(VmapOp vmap) {
-  if (!vmap->hasAttr(kOverDirections))
+  auto directions = vmap->getAttrOfType<DenseI64ArrayAttr>(kOverDirections);
+  if (!directions)
     return;
   for (OpResult result : vmap.getResults()) {
     std::optional<int64_t> axis = getLaneAxis(result);
@@ -68,10 +80,15 @@ Collapse::Collapse(VmapOp vmap) {
   // Loops make cycles, so start from all that could be summed, and strike out.
   LaneVariation variation = findVariation(vmap);
   auto varies = [&](Value value) { return variation.varies(value); };
+  SmallVector<Value> others;
+  for (BlockArgument binding : vmap.getBody()->getArguments())
+    if (!llvm::is_contained(directions.asArrayRef(), binding.getArgNumber()))
+      others.push_back(binding);
+  LaneVariation data(vmap, others);
   DenseSet<Operation *> reached;
   auto propose = [&](ValueRange values) {
     for (Value value : values)
-      if (varies(value) && isWideFloat(value))
+      if (varies(value) && !data.varies(value) && isWideFloat(value))
         summed.insert(value);
   };
   vmap.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {

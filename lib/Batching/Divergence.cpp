@@ -14,16 +14,12 @@
 #include "Sinking.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::nn;
-
-static Value selectLanes(Expr mask, Value onTrue, Value onFalse) {
-  Expr chosen = mask.wrap(onTrue);
-  return select(spreadLanes(mask, shapeOf(chosen)), chosen, mask.wrap(onFalse));
-}
 
 /// `scf.if`, with sides that these functions build with `builder`.
 static scf::IfOp buildIf(ImplicitLocOpBuilder &builder, Value condition,
@@ -100,6 +96,12 @@ static SmallVector<Value> guardEntry(ImplicitLocOpBuilder &builder,
       .getResults();
 }
 
+LogicalResult Batcher::runInLanes(Block &block, Expr mask) {
+  llvm::SaveAndRestore<Value> live(
+      liveLanes, liveLanes ? mask & mask.wrap(liveLanes) : mask);
+  return run(block);
+}
+
 LogicalResult Batcher::visitDivergent(Operation *op) {
   if (auto branch = dyn_cast<scf::IfOp>(op))
     return visitDivergentIf(branch);
@@ -125,7 +127,14 @@ FailureOr<SmallVector<Value>> Batcher::runSide(Block &side, Expr mask,
                                                ArrayRef<Shape> shapes) {
   Operation *yield = side.getTerminator();
   Forms results(shapes.size(), Held::Batched);
-  if (&side.front() == yield)
+  // A shared value needs the branch, which guards its derivative.
+  auto needsNoGuard = [&](Value value) {
+    return isBatched(value) || isa<BlockArgument>(value) ||
+           matchPattern(value, m_Constant()) ||
+           !isa<FloatType>(getElementTypeOrSelf(value));
+  };
+  if (&side.front() == yield &&
+      llvm::all_of(yield->getOperands(), needsNoGuard))
     return getAs(yield->getOperands(), results);
 
   SetVector<Value> captures;
@@ -145,7 +154,7 @@ FailureOr<SmallVector<Value>> Batcher::runSide(Block &side, Expr mask,
       setBatched(capture,
                  selectLanes(mask, original, repeatForLanes(model, laneCount)));
     }
-    outcome = run(side);
+    outcome = runInLanes(side, mask);
     return succeeded(outcome) ? getAs(yield->getOperands(), results)
                               : SmallVector<Value>();
   };
@@ -191,7 +200,8 @@ LogicalResult Batcher::visitDivergentIf(scf::IfOp branch) {
   return success();
 }
 
-/// Carries what the next iteration takes, and then what the last one gave.
+/// Carries what the next iteration takes, and then what each lane's last one
+/// gave.
 LogicalResult Batcher::visitDivergentFor(scf::ForOp loop) {
   Type i64 = builder.getI64Type();
   auto widened = [&](Value bound) {
@@ -228,47 +238,53 @@ LogicalResult Batcher::visitDivergentFor(scf::ForOp loop) {
                        loop.getInductionVar().getType()));
     ValueRange taken = batched.getRegionIterArgs().take_front(count);
     set(loop.getRegionIterArgs(), taken, carries);
-    if (failed(run(*loop.getBody())))
+    if (failed(runInLanes(*loop.getBody(), last >= turn)))
       return failure();
     builder.setLoc(loop.getLoc());
     SmallVector<Value> given = getAs(loop.getYieldedValues(), carries), next;
     for (auto [fresh, old] : llvm::zip_equal(given, taken))
       next.push_back(selectLanes(last > turn, fresh, old));
-    next.append(given);
+    for (auto [fresh, old] :
+         llvm::zip_equal(given, batched.getRegionIterArgs().take_back(count)))
+      next.push_back(selectLanes(last >= turn, fresh, old));
     scf::YieldOp::create(builder, next);
   }
   set(loop.getResults(), batched.getResults().take_back(count), carries);
   return success();
 }
 
-/// The same for a loop that tests last, and so has no code after its test.
+/// The same for a loop that tests last, and so has no code after its test. It
+/// also carries which lanes go on.
 LogicalResult Batcher::visitDivergentWhile(scf::WhileOp loop) {
   size_t count = loop.getNumResults();
   Forms carries(count, Held::Batched);
   SmallVector<Value> inits = getAs(loop.getInits(), carries);
-  SmallVector<Type> types = getTypes(loop.getResultTypes(), carries);
-  types.append(SmallVector<Type>(types));
+  inits.append(SmallVector<Value>(inits));
+  inits.push_back(full(builder, laneCount, builder.getI1Type(), 1));
   auto batched = scf::WhileOp::create(
-      builder, types, inits, nullptr,
+      builder, TypeRange(ValueRange(inits)), inits, nullptr,
       [&](OpBuilder &b, Location loc, ValueRange passed) {
-        scf::YieldOp::create(b, loc, passed.take_front(count));
+        scf::YieldOp::create(b, loc, passed);
       });
   {
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPointToStart(batched.getBeforeBody());
-    set(loop.getBeforeArguments(), batched.getBeforeArguments(), carries);
-    if (failed(run(*loop.getBeforeBody())))
+    ValueRange state = batched.getBeforeArguments();
+    Expr isLive(builder, state.back());
+    set(loop.getBeforeArguments(), state.take_front(count), carries);
+    if (failed(runInLanes(*loop.getBeforeBody(), isLive)))
       return failure();
     builder.setLoc(loop.getLoc());
-    Expr goesOn(builder, getBatched(loop.getConditionOp().getCondition()));
+    Expr goesOn =
+        isLive & isLive.wrap(getBatched(loop.getConditionOp().getCondition()));
     SmallVector<Value> given = getAs(loop.getConditionOp().getArgs(), carries),
                        next;
-    for (auto [fresh, old] :
-         llvm::zip_equal(given, batched.getBeforeArguments()))
-      next.push_back(selectLanes(goesOn, fresh, old));
-    next.append(given);
+    for (auto [position, old] : llvm::enumerate(state.drop_back()))
+      next.push_back(selectLanes(position < count ? goesOn : isLive,
+                                 given[position % count], old));
+    next.push_back(goesOn);
     scf::ConditionOp::create(builder, holdsInAnyLane(goesOn), next);
   }
-  set(loop.getResults(), batched.getResults().take_back(count), carries);
+  set(loop.getResults(), batched.getResults().slice(count, count), carries);
   return success();
 }

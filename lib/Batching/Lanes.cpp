@@ -57,6 +57,11 @@ Expr nn::spreadLanes(Expr perLane, ArrayRef<OpFoldResult> shape) {
   return broadcast(perLane, shape, 0);
 }
 
+Value nn::selectLanes(Expr mask, Value onTrue, Value onFalse) {
+  Expr chosen = mask.wrap(onTrue);
+  return select(spreadLanes(mask, shapeOf(chosen)), chosen, mask.wrap(onFalse));
+}
+
 Shape nn::mergeShape(ImplicitLocOpBuilder &builder,
                      ArrayRef<OpFoldResult> shape, int64_t axis) {
   Shape merged(shape.drop_front());

@@ -20,6 +20,9 @@ Expr repeatForLanes(Expr x, OpFoldResult count);
 /// One value for each lane, repeated to `shape`, which has the lanes first.
 Expr spreadLanes(Expr perLane, ArrayRef<OpFoldResult> shape);
 
+/// Chooses between two batched values, lane by lane.
+Value selectLanes(Expr mask, Value onTrue, Value onFalse);
+
 /// Merges the lanes of `x` into what is `axis` for one lane, as its slow part.
 Expr mergeLanes(Expr x, int64_t axis);
 Shape mergeShape(ImplicitLocOpBuilder &builder, ArrayRef<OpFoldResult> shape,

@@ -2,6 +2,7 @@
 
 #include "Batcher.h"
 
+#include "Lanes.h"
 #include "Variation.h"
 
 using namespace mlir;
@@ -9,7 +10,8 @@ using namespace mlir::nn;
 
 LogicalResult Batcher::runRegion(Block &from, Block &to,
                                  ArrayRef<Held> entering,
-                                 ArrayRef<Held> leaving) {
+                                 ArrayRef<Held> leaving,
+                                 function_ref<void()> beforeLeaving) {
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPointToEnd(&to);
   for (auto [argument, form] : llvm::zip_equal(from.getArguments(), entering))
@@ -20,6 +22,8 @@ LogicalResult Batcher::runRegion(Block &from, Block &to,
     return failure();
   Operation *exit = from.getTerminator();
   builder.setLoc(exit->getLoc());
+  if (beforeLeaving)
+    beforeLeaving();
   SmallVector<Value> passed = getAs(exit->getOperands(), leaving);
   builder.clone(*exit)->setOperands(passed);
   return success();
@@ -37,6 +41,14 @@ static Operation *createLike(OpBuilder &builder, Operation *op,
 }
 
 LogicalResult Batcher::visitStructured(Operation *op) {
+  // As captures, its inputs can be sunk into a branch in the body.
+  if (auto checkpoint = dyn_cast<CheckpointOp>(op)) {
+    Block *body = checkpoint.getBody();
+    for (auto [argument, input] :
+         llvm::zip_equal(body->getArguments(), op->getOperands()))
+      if (getForm(input) == Held::Batched && !collapse.isSummed(argument))
+        argument.replaceAllUsesWith(input);
+  }
   LaneVariation variation(op, findVaryingInputs(op));
   if (!variation.isTransparent(op))
     return visitDivergent(op);
@@ -89,14 +101,31 @@ LogicalResult Batcher::visitCustomRule(Operation *op) {
     else // The cotangent of an integer is not used.
       exit->setOperand(position, rule.getArgument(position));
   }
+  // A lane that only stands in has a cotangent of zero, but a rule of the
+  // user's need not keep it so.
+  SmallVector<std::tuple<Value, Value, Held>> unmasked;
+  auto dropStandIns = [&] {
+    for (Value cotangent :
+         SetVector<Value>(exit->operand_begin(), exit->operand_end())) {
+      if (isForward || !liveLanes ||
+          !isa<FloatType>(getElementTypeOrSelf(cotangent)))
+        continue;
+      unmasked.emplace_back(cotangent, get(cotangent), getForm(cotangent));
+      Expr all(builder, getBatched(cotangent));
+      setBatched(cotangent,
+                 selectLanes({builder, liveLanes}, all, zerosLike(all)));
+    }
+  };
 
   Operation *batched = createLike(builder, op, getAs(op->getOperands(), inputs),
                                   getTypes(op->getResultTypes(), results));
   if (failed(runRegion(op->getRegion(0).front(), batched->getRegion(0).front(),
                        inputs, results)) ||
       failed(runRegion(rule, batched->getRegion(1).front(), arguments,
-                       derivatives)))
+                       derivatives, dropStandIns)))
     return failure();
+  for (auto [value, counterpart, form] : unmasked)
+    set(value, counterpart, form);
   set(op->getResults(), batched->getResults(), results);
   return success();
 }

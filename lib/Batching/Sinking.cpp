@@ -2,6 +2,8 @@
 
 #include "Sinking.h"
 
+#include "nn/Dialect/NNOps.h"
+
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -18,23 +20,32 @@ static bool isFloat(Value value) {
   return isa<FloatType>(getElementTypeOrSelf(value));
 }
 
+/// Copies of such an op would each apply its rule to a part of the cotangent.
+static bool holdsCustomRule(Operation *op) {
+  return op->walk([](CustomVjpOp) { return WalkResult::interrupt(); })
+      .wasInterrupted();
+}
+
 /// Adds the ops of `block` whose float results reach only loops and branches.
 static void findConditionalOps(Block &block, DenseSet<Operation *> &found) {
   auto isConditional = [&](OpOperand &use) {
-    Operation *user = block.findAncestorOpInBlock(*use.getOwner());
-    if (auto choice = dyn_cast<arith::SelectOp>(user);
-        choice && choice.getCondition().getType().isInteger())
-      return true;
-    if (user != use.getOwner() &&
-        isa<scf::ForOp, scf::IfOp, scf::WhileOp>(user))
-      return true;
+    Operation *user = use.getOwner();
+    for (Operation *op = user; op->getBlock() != &block;)
+      if (op = op->getParentOp(); isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op))
+        return true;
+    if (auto choice = dyn_cast<arith::SelectOp>(user))
+      if (choice.getCondition().getType().isInteger())
+        return true;
+    if (auto checkpoint = dyn_cast<CheckpointOp>(user))
+      if (checkpoint.getBody()->getArgument(use.getOperandNumber()).use_empty())
+        return true;
     // No derivative comes back from a comparison or an extent.
     return found.contains(user) || (user->getNumResults() != 0 &&
                                     llvm::none_of(user->getResults(), isFloat));
   };
   for (Operation &op : llvm::reverse(block.without_terminator()))
     if (llvm::any_of(op.getResults(), isFloat) && isMemoryEffectFree(&op) &&
-        llvm::all_of(op.getUses(), isConditional))
+        !holdsCustomRule(&op) && llvm::all_of(op.getUses(), isConditional))
       found.insert(&op);
 }
 
@@ -60,7 +71,8 @@ void nn::sinkIntoSides(scf::IfOp branch, Block *scope,
   for (Operation *op = branch;; op = op->getParentOp()) {
     findConditionalOps(*op->getBlock(), conditional);
     if (op->getBlock() == scope ||
-        !isa<scf::SCFDialect>(op->getParentOp()->getDialect()))
+        !isa<scf::ForOp, scf::IfOp, scf::WhileOp, CheckpointOp>(
+            op->getParentOp()))
       break;
   }
   auto isCandidate = [&](Operation *op) {

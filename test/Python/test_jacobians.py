@@ -135,6 +135,8 @@ def test_the_choice_of_mode_adds_no_nan():
 
     assert third(lambda x: nn.sqrt(nn.relu(x)) + x**3, lambda g: g)(np.float64(-1)) == 6
     assert third(lambda x: x[0] ** 3 + nn.sqrt(x[1]), lambda g: g[0])(np.array([1.0, 0.0])) == 6
+    narrow = third(lambda x: nn.sin((x * 300).astype(np.float16)) * 1e-3, lambda g: g)
+    assert narrow(np.float32(0.01)) == pytest.approx(-27000 * math.cos(3), 0.01)
 
 
 @nn.custom_jvp
@@ -162,6 +164,16 @@ def test_custom_jvp_serves_both_modes_at_every_order(target):
     found = nn.jit(nn.vmap(derivatives), target=target)(np.array([0, 1000.0]))
     assert_trees_close(found, (slopes, slopes, curvatures, curvatures))
     assert_trees_close(nn.grad(lambda x: nn.vmap(log1pexp)(x).sum())(np.array([0, 1000.0])), slopes)
+
+
+def test_custom_jvp_must_be_linear():
+    product = nn.custom_jvp(lambda a, b: a * b)
+    product.defjvp(lambda x, d: (product(*x), product(d[0], x[1]) + product(x[0], d[1])))
+    assert nn.grad(product, (0, 1))(2.0, 3.0) == (3, 2)
+    for wrong in (nn.multiply, lambda a, _: abs(a), lambda a, _: nn.stop_gradient(a)):
+        product.defjvp(lambda x, d, wrong=wrong: (product(*x), wrong(*d)))
+        with pytest.raises(nn.Error, match="is not linear in a tangent"):
+            nn.grad(product, (0, 1))(2.0, 3.0)
 
 
 def test_custom_jvp_spellings():

@@ -175,3 +175,48 @@ def test_other_sums_stay_as_written():
     assert (
         nn.jit(lambda a, b: nn.vmap(nn.subtract)(a, b).sum())(big + np.float32([8, 0, 0]), big) == 8
     )
+
+
+def test_data_beside_directions_is_not_summed_early():
+    def f(v, t):
+        return nn.jvp(lambda a: a, (np.float32(1),), (v,))[1] - t
+
+    big = np.array([1e8, -3e8, 7e8], np.float32)
+    assert nn.jit(lambda v, t: nn.vmap(f)(v, t).sum())(big + np.float32([8, 0, 0]), big) == 8
+
+
+def with_rule(backward):
+    f = nn.custom_vjp(lambda x: x)
+    f.defvjp(lambda x: (x, None), lambda _, g: (backward(g),))
+    return f
+
+
+unit, clipped = with_rule(lambda g: g / abs(g)), with_rule(lambda g: nn.clip(g, -1, 1))
+
+
+def twice_used(w, x):
+    y = clipped(w * x)
+    return nn.cond(x > 0, lambda: y * 5, lambda: x) + nn.cond(x > 1, lambda: y * 5, lambda: x)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        twice_used,
+        lambda w, x: nn.cond(x > 0, lambda: unit(w * x), lambda: x),
+        lambda w, x: nn.fori_loop(0, x.astype(int), lambda _, y: unit(y * w), w),
+        lambda w, x: nn.while_loop(lambda y: y < x, lambda y: unit(y * w + 1), w),
+        lambda w, x: nn.checkpoint(lambda y: nn.cond(x > 0, lambda: y, lambda: w))(nn.sqrt(w * x)),
+        lambda w, x: nn.cond(x > 9, lambda y: y, lambda _: w, nn.sqrt(w - 2)),
+    ],
+)
+def test_the_gradient_is_that_of_the_loop(f):
+    w, xs = np.float64(1), np.array([-1, 0, 2, 4.0])
+    found = nn.grad(lambda w: nn.vmap(f, (None, 0))(w, xs).sum())(w)
+    assert found == pytest.approx(sum(nn.grad(f)(w, x) for x in xs))
+
+
+def test_shared_arguments_and_sizes():
+    assert_trees_close(nn.vmap(lambda w, i: w[i], (None, 0))(W, np.array([2, 0])), W[[2, 0]])
+    count = nn.jit(lambda x: nn.vmap(lambda: 1, axis_size=x.shape[0])(), dynamic_axes={"x": 0})
+    assert count(X).tolist() == [1] * 4

@@ -109,6 +109,10 @@ bool RowPlan::findFrontier(const Activity &activity, bool hasSeveralInputs) {
          isa<BarrierOp>(op) ||
          (isa<arith::SelectOp>(op) && op.getOperand(0).getType().isInteger())))
       return false;
+    // A tangent may leave the range of 16 bits where no cotangent does.
+    if (!isYield &&
+        !isa<Float32Type, Float64Type>(getElementTypeOrSelf(op.getResult(0))))
+      return false;
     bool isInTail =
         isYield || llvm::any_of(op.getOperands(), [&](Value operand) {
           return activity.isActive(operand) && !axesOf(operand);

@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import optree
 
 from .._tracing import ir, sizes, trees
+from .._tracing.arguments import as_size
 from .._tracing.array import Array, tensor_type
 from .._tracing.constants import lift
 from .._tracing.entry import transformation
@@ -75,6 +77,11 @@ def _mapped_input(name: str, leaf: object, axis: int) -> _Mapped:
     return _Mapped(name, x, axis % x.ndim)
 
 
+def _shared(leaf: object) -> object:
+    """Outside `jit` an argument is still NumPy's, which a lane could not index."""
+    return lift(leaf) if isinstance(leaf, np.ndarray) and leaf.dtype.kind in "biufc" else leaf
+
+
 def _count_lanes(inputs: Sequence[_Mapped]) -> Size:
     first = next((x for x in inputs if isinstance(x.count, int)), inputs[0])
     for other in inputs:
@@ -136,9 +143,9 @@ def vmap(
             if axis is not None
         ]
         if axis_size is not None:
-            if operator.index(axis_size) < 0:
-                raise ShapeError(f"axis_size is {axis_size}, but must not be negative")
-            inputs.append(_Mapped("axis_size", iota([operator.index(axis_size)]), 0))
+            size = as_size(axis_size)
+            sizes.require_non_negative(size, "axis_size is {0}, but must not be negative", size)
+            inputs.append(_Mapped("axis_size", iota([size]), 0))
         if not inputs:
             raise TraceError("vmap needs an argument to map, or an axis_size")
         count = _count_lanes(inputs)
@@ -147,7 +154,8 @@ def vmap(
             bound = [x.bind() for x in inputs]
             lanes = iter(bound)
             passed = [
-                x if axis is None else next(lanes) for x, axis in zip(leaves, axes, strict=True)
+                _shared(x) if axis is None else next(lanes)
+                for x, axis in zip(leaves, axes, strict=True)
             ]
             args, kwargs = trees.unflatten(structure, passed)
             output = function(*args, **kwargs)
