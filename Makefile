@@ -13,7 +13,7 @@ PLUGIN_FLAGS = -std=c++20 -isystem $(shell llvm-config-22 --includedir)
 CXX_SOURCES = $(shell find benchmarks cmake examples include lib python scripts test tools -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
 .DELETE_ON_ERROR:
-.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-jax test-torch test-torch-newest test-torch-gpu opinfo fuzz bench bench-derivatives bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
+.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-jax test-torch test-torch-newest test-torch-gpu opinfo fuzz bench bench-derivatives bench-kernels bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
 
 build: toolchain $(PYTHON)
 	test -f build/build.ninja || cmake --preset debian
@@ -113,6 +113,9 @@ bench: build $(PEERS)
 
 bench-derivatives: build $(PEERS)
 	$(TORCH_PYTHON) -m benchmarks.cpu.time_derivatives $(BENCH_FLAGS)
+
+bench-kernels: build $(PEERS)
+	$(WITH_TOOLS) $(TORCH_PYTHON) -m benchmarks.cpu.time_kernels $(BENCH_FLAGS)
 
 # Inductor compiles its kernels with g++.
 bench-torch: build $(PEERS)

@@ -1,13 +1,12 @@
 """Times Laplacians, Hessians and per-sample gradients in nn-mlir, JAX and folx.
 
-All run in this process and take turns, so that a change in the machine's speed affects them alike.
+All run in this process and take turns.
 """
 
 import argparse
 import dataclasses
 import functools
 import os
-import statistics
 import time
 from collections.abc import Callable
 from typing import Any
@@ -16,12 +15,10 @@ import numpy as np
 
 import nn_mlir as nn
 
-from ..harness.agreement import GRADIENT_TOLERANCE, judge
-from ..harness.timing import median_seconds, milliseconds, table
+from ..harness.agreement import require_same_leaves
+from ..harness.timing import milliseconds, seconds_in_turns, table
 from ..workloads import derivatives
 from ..workloads.derivatives import Function, Library, Workload
-
-ROUNDS = 5
 
 OURS = Library(
     nn,
@@ -72,7 +69,7 @@ def find_peers() -> dict[str, Library]:
 
 
 def list_workloads(reduced: bool) -> dict[str, tuple[Workload, str]]:
-    """Each with the start of the names of its peers. JAX takes minutes to compile those with none."""
+    """Each with the start of its peers' names. JAX takes minutes to compile those with none."""
     width, points = (8, 4) if reduced else (128, 256)
     return {
         **{
@@ -93,13 +90,6 @@ def list_workloads(reduced: bool) -> dict[str, tuple[Workload, str]]:
     }
 
 
-def check(name: str, found: Any, wanted: Any) -> None:
-    ours, theirs = ([np.asarray(x, np.float64) for x in nn.tree.leaves(y)] for y in (found, wanted))
-    distances = [float(np.linalg.norm(a - b)) for a, b in zip(ours, theirs, strict=True)]
-    if fault := judge(distances, [float(np.linalg.norm(x)) for x in theirs], GRADIENT_TOLERANCE):
-        raise SystemExit(f"error: {name} disagrees with nn-mlir: {fault}")
-
-
 def measure(name: str, workload: Workload, peers: dict[str, Library], seconds: float) -> list[str]:
     calls: dict[str, Callable[[], Any]] = {
         "nn-mlir": functools.partial(nn.jit(workload.write(OURS)), *workload.arguments)
@@ -113,13 +103,9 @@ def measure(name: str, workload: Workload, peers: dict[str, Library], seconds: f
             jax.jit(workload.write(library)), *jax.device_put(workload.arguments)
         )
         calls[peer] = functools.partial(lambda jax, step: jax.block_until_ready(step()), jax, step)
-        check(f"{name}: {peer}", calls[peer](), wanted)
+        require_same_leaves(f"{name}: {peer}", *map(nn.tree.leaves, (calls[peer](), wanted)))
 
-    rounds = [
-        {key: median_seconds(call, seconds / ROUNDS) for key, call in calls.items()}
-        for _ in range(ROUNDS)
-    ]
-    times = {key: statistics.median(each[key] for each in rounds) for key in calls}
+    times = seconds_in_turns(calls, seconds)
     ours = times.pop("nn-mlir")
     best = [
         min((x for key, x in times.items() if key.startswith(peer)), default=None)

@@ -2,7 +2,9 @@
 
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+
+ROUNDS = 5
 
 
 def median_seconds(call: Callable[[], object], budget: float) -> float:
@@ -14,6 +16,15 @@ def median_seconds(call: Callable[[], object], budget: float) -> float:
         call()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def seconds_in_turns(calls: Mapping[str, Callable[[], object]], budget: float) -> dict[str, float]:
+    """They take turns, so that a change in the machine's speed affects them alike."""
+    rounds = [
+        {key: median_seconds(call, budget / ROUNDS) for key, call in calls.items()}
+        for _ in range(ROUNDS)
+    ]
+    return {key: statistics.median(each[key] for each in rounds) for key in calls}
 
 
 def milliseconds(seconds: float) -> str:

@@ -7,7 +7,6 @@
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
 
 #include <limits>
@@ -16,20 +15,6 @@ using namespace mlir;
 using namespace mlir::nn;
 
 static constexpr int64_t kNoLane = std::numeric_limits<int64_t>::max();
-
-Expr nn::moveAxis(Expr x, int64_t from, int64_t to) {
-  if (from == to)
-    return x;
-  SmallVector<int64_t> order = getOtherAxes(from, x.getRank());
-  order.insert(order.begin() + to, from);
-  // Passing axes of extent 1 moves no element.
-  auto isLong = [&](int64_t axis) {
-    return x.getTensorType().getDimSize(axis) != 1;
-  };
-  if (llvm::is_sorted(llvm::filter_to_vector(order, isLong)))
-    return reshape(x, applyPermutation(shapeOf(x), order));
-  return transpose(x, order);
-}
 
 Expr nn::repeatForLanes(Expr x, OpFoldResult count) {
   ImplicitLocOpBuilder &builder = x.getBuilder();

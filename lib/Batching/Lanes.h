@@ -11,9 +11,6 @@ inline bool isTensor(Value value) {
   return isa<RankedTensorType>(value.getType());
 }
 
-/// Axis `from` of `x` becomes axis `to`; the others keep their order.
-Expr moveAxis(Expr x, int64_t from, int64_t to);
-
 /// `x`, a scalar or a tensor, once for each of `count` lanes.
 Expr repeatForLanes(Expr x, OpFoldResult count);
 

@@ -94,9 +94,11 @@ static void addKernelStage(OpPassManager &pm, const NvvmPipelineOptions *gpu) {
   if (gpu) {
     entries.addPass(createFuseLibraryEpiloguesPass(
         {.relu = gpu->cudnn == CudnnMode::Always}));
-    entries.addPass(createPlanScattersPass({gpu->atomics}));
-    entries.addPass(createCSEPass());
+    entries.addPass(createPlanScattersPass({.atomics = gpu->atomics}));
+  } else {
+    entries.addPass(createPlanScattersPass({.forCpu = true}));
   }
+  entries.addPass(createCSEPass());
   entries.addPass(createMergeSiblingsPass());
   entries.addPass(createCSEPass());
   entries.addPass(createEraseBarriersPass());
@@ -157,6 +159,7 @@ void nn::buildLowerToNvvmPipeline(OpPassManager &pm,
                                   const NvvmPipelineOptions &options) {
   if (options.remarks)
     pm.addPass(createRemarksPass());
+  pm.addPass(createSizeAttentionPass());
   addDerivativeStage(pm, options.checkNan);
   pm.addPass(createSelectLibrarySamplersPass(
       {options.cudnn, options.chip, options.portable}));

@@ -8,6 +8,8 @@ outside `jit`, on NumPy arrays.
 from ml_dtypes import bfloat16
 from numpy import (
     bool_,
+    complex64,
+    complex128,
     e,
     finfo,
     float16,
@@ -28,7 +30,7 @@ from numpy import (
     uint64,
 )
 
-from . import linalg, random, tree
+from . import fft, linalg, random, tree
 from ._activations import (
     elu,
     gelu,
@@ -45,6 +47,7 @@ from ._layers import (
     active_shift,
     adaptive_avg_pool,
     adaptive_max_pool,
+    attention,
     avg_pool,
     batch_norm,
     conv,
@@ -90,6 +93,7 @@ from ._numpy.arithmetic import (
     subtract,
     trunc,
 )
+from ._numpy.complex import angle, complex, conjugate, imag, real
 from ._numpy.creation import (
     arange,
     array,
@@ -129,19 +133,23 @@ from ._numpy.elementary import (
     cos,
     cosh,
     deg2rad,
+    digamma,
     erf,
     erfc,
+    erfinv,
     exp,
     exp2,
     expm1,
     fabs,
     hypot,
+    lgamma,
     log,
     log1p,
     log2,
     log10,
     logaddexp,
     logaddexp2,
+    polygamma,
     rad2deg,
     rsqrt,
     sin,
@@ -231,8 +239,6 @@ from ._numpy.reductions import (
     argmin,
     average,
     count_nonzero,
-    cumprod,
-    cumsum,
     diff,
     logsumexp,
     max,
@@ -249,6 +255,7 @@ from ._numpy.reductions import (
     trapezoid,
     var,
 )
+from ._numpy.running import cumlogsumexp, cummax, cummin, cumprod, cumsum
 from ._numpy.shapes import (
     atleast_1d,
     atleast_2d,
@@ -312,6 +319,7 @@ atan2 = arctan2
 atanh = arctanh
 bitwise_not = invert
 concat = concatenate
+conj = conjugate
 degrees = rad2deg
 empty = zeros
 empty_like = zeros_like
@@ -322,6 +330,7 @@ radians = deg2rad
 true_divide = divide
 
 # And JAX's.
+gammaln = lgamma
 remat = checkpoint
 swish = silu
 
@@ -329,35 +338,37 @@ __all__ = [
     "Array", "ArrayLike", "ArraySpec", "BoundsError", "CompileError", "DeviceArray", "Error",
     "Function", "GradientError", "JitFunction", "Optimizer", "Program", "RunError", "ShapeError",
     "TraceError", "abs", "absolute", "acos", "acosh", "active_shift", "adam", "adaptive_avg_pool",
-    "adaptive_max_pool", "add", "all", "allclose", "amax", "amin", "any", "append", "arange",
-    "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "argmax", "argmin",
-    "argsort", "around", "array", "array_equal", "array_split", "asarray", "asin", "asinh",
-    "astype", "at", "atan", "atan2", "atanh", "atleast_1d", "atleast_2d", "atleast_3d",
-    "available_targets", "average", "avg_pool", "batch_norm", "bfloat16", "bincount", "bitwise_and",
-    "bitwise_not", "bitwise_or", "bitwise_xor", "bool_", "broadcast_arrays", "broadcast_shapes",
-    "broadcast_to", "cbrt", "ceil", "check_gradients", "checkpoint", "clip", "column_stack",
-    "concat", "concatenate", "cond", "conv", "conv_lstm", "conv_transpose", "convolve", "copy",
-    "copysign", "cos", "cosh", "count_nonzero", "cross", "cross_entropy", "cumprod", "cumsum",
-    "custom_jvp", "custom_vjp", "deg2rad", "degrees", "diag", "diagonal", "diff", "divide",
-    "divmod", "dot", "dropout", "dstack", "dynamic_slice", "dynamic_update_slice", "e", "einsum",
-    "elu", "empty", "empty_like", "equal", "erf", "erfc", "exp", "exp2", "expand_dims",
-    "expand_like", "expm1", "eye", "fabs", "finfo", "flip", "fliplr", "flipud", "float16",
-    "float32", "float64", "floor", "floor_divide", "fmax", "fmin", "fmod", "fori_loop",
-    "fromfunction", "full", "full_like", "gather", "gelu", "grad", "greater", "greater_equal",
-    "heaviside", "hessian", "hsplit", "hstack", "hypot", "identity", "iinfo", "indices", "inf",
-    "inner", "int8", "int16", "int32", "int64", "interp", "invert", "iota", "isclose", "isfinite",
-    "isin", "isinf", "isnan", "isneginf", "isposinf", "jacfwd", "jacobian", "jacrev", "jit", "jvp",
-    "kron", "laplacian", "layer_norm", "leaky_relu", "left_shift", "less", "less_equal", "linalg",
-    "linspace", "load", "load_weights", "log", "log1p", "log2", "log10", "log_sigmoid",
-    "log_softmax", "logaddexp", "logaddexp2", "logical_and", "logical_not", "logical_or",
-    "logical_xor", "logspace", "logsumexp", "matmul", "matrix_transpose", "max", "max_over",
-    "max_pool", "maximum", "mean", "median", "meshgrid", "min", "min_over", "minimum", "mod",
-    "moveaxis", "multiply", "nan", "nan_to_num", "nanmax", "nanmean", "nanmin", "nansum", "ndim",
-    "negative", "newaxis", "not_equal", "one_hot", "ones", "ones_like", "outer", "pad",
-    "percentile", "permute_dims", "pi", "polyval", "positive", "pow", "power", "prod", "prod_over",
-    "ptp", "quantile", "rad2deg", "radians", "random", "random_normal", "random_permutation",
-    "random_uniform", "ravel", "reciprocal", "relu", "remainder", "remat", "repeat", "reshape",
-    "result_type", "right_shift", "rint", "roll", "rot90", "round", "rsqrt", "save_weights", "scan",
+    "adaptive_max_pool", "add", "all", "allclose", "amax", "amin", "angle", "any", "append",
+    "arange", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "argmax",
+    "argmin", "argsort", "around", "array", "array_equal", "array_split", "asarray", "asin",
+    "asinh", "astype", "at", "atan", "atan2", "atanh", "atleast_1d", "atleast_2d", "atleast_3d",
+    "attention", "available_targets", "average", "avg_pool", "batch_norm", "bfloat16", "bincount",
+    "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "bool_", "broadcast_arrays",
+    "broadcast_shapes", "broadcast_to", "cbrt", "ceil", "check_gradients", "checkpoint", "clip",
+    "column_stack", "complex", "complex64", "complex128", "concat", "concatenate", "cond", "conj",
+    "conjugate", "conv", "conv_lstm", "conv_transpose", "convolve", "copy", "copysign", "cos",
+    "cosh", "count_nonzero", "cross", "cross_entropy", "cumlogsumexp", "cummax", "cummin",
+    "cumprod", "cumsum", "custom_jvp", "custom_vjp", "deg2rad", "degrees", "diag", "diagonal",
+    "diff", "digamma", "divide", "divmod", "dot", "dropout", "dstack", "dynamic_slice",
+    "dynamic_update_slice", "e", "einsum", "elu", "empty", "empty_like", "equal", "erf", "erfc",
+    "erfinv", "exp", "exp2", "expand_dims", "expand_like", "expm1", "eye", "fabs", "fft", "finfo",
+    "flip", "fliplr", "flipud", "float16", "float32", "float64", "floor", "floor_divide", "fmax",
+    "fmin", "fmod", "fori_loop", "fromfunction", "full", "full_like", "gammaln", "gather", "gelu",
+    "grad", "greater", "greater_equal", "heaviside", "hessian", "hsplit", "hstack", "hypot",
+    "identity", "iinfo", "imag", "indices", "inf", "inner", "int8", "int16", "int32", "int64",
+    "interp", "invert", "iota", "isclose", "isfinite", "isin", "isinf", "isnan", "isneginf",
+    "isposinf", "jacfwd", "jacobian", "jacrev", "jit", "jvp", "kron", "laplacian", "layer_norm",
+    "leaky_relu", "left_shift", "less", "less_equal", "lgamma", "linalg", "linspace", "load",
+    "load_weights", "log", "log1p", "log2", "log10", "log_sigmoid", "log_softmax", "logaddexp",
+    "logaddexp2", "logical_and", "logical_not", "logical_or", "logical_xor", "logspace",
+    "logsumexp", "matmul", "matrix_transpose", "max", "max_over", "max_pool", "maximum", "mean",
+    "median", "meshgrid", "min", "min_over", "minimum", "mod", "moveaxis", "multiply", "nan",
+    "nan_to_num", "nanmax", "nanmean", "nanmin", "nansum", "ndim", "negative", "newaxis",
+    "not_equal", "one_hot", "ones", "ones_like", "outer", "pad", "percentile", "permute_dims", "pi",
+    "polygamma", "polyval", "positive", "pow", "power", "prod", "prod_over", "ptp", "quantile",
+    "rad2deg", "radians", "random", "random_normal", "random_permutation", "random_uniform",
+    "ravel", "real", "reciprocal", "relu", "remainder", "remat", "repeat", "reshape", "result_type",
+    "right_shift", "rint", "roll", "rot90", "round", "rsqrt", "save_weights", "scan",
     "searchsorted", "select", "set_threads", "sgd", "shape", "sigmoid", "sign", "signbit", "silu",
     "sin", "sinc", "sinh", "size", "softmax", "softplus", "sort", "spatial_transformer_grid",
     "spatial_transformer_sampler", "split", "sqrt", "square", "squeeze", "stack", "std",
@@ -368,4 +379,4 @@ __all__ = [
     "vecdot", "vjp", "vmap", "vsplit", "vstack", "where", "while_loop", "zeros", "zeros_like",
 ]  # fmt: skip
 
-_namespaces.update({"numpy": globals(), "numpy.linalg": vars(linalg)})
+_namespaces.update({"numpy": globals(), "numpy.fft": vars(fft), "numpy.linalg": vars(linalg)})

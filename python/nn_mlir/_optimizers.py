@@ -54,8 +54,8 @@ class Optimizer:
         parameters, structure = trees.lift_leaves(params)
         names = trees.leaf_names(structure, "params")
         for x, name in zip(parameters, names, strict=True):
-            if not dtypes.is_float(x.dtype):
-                raise TraceError(f"{name} is {x._describe()}, but a parameter must be a float")
+            if not dtypes.is_float(x.dtype) or dtypes.is_complex(x.dtype):
+                raise TraceError(f"{name} is {x._describe()}, but a parameter must be a real float")
 
         def like_parameters(tree: object, what: str, fit: Callable[[Array], Array]) -> list[Array]:
             leaves = map(lift, trees.leaves_like(tree, structure, what, "params"))

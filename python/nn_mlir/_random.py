@@ -34,7 +34,7 @@ def _scalar(x: ArrayLike, what: str = "a key") -> Array:
 def _draw(
     name: str, seed: ArrayLike, counter: ArrayLike, shape: ShapeLike, dtype: DTypeLike
 ) -> Array:
-    if not dtypes.is_float(as_dtype(dtype)):
+    if not dtypes.is_float(as_dtype(dtype)) or dtypes.is_complex(as_dtype(dtype)):
         raise TraceError(f"{name} gives floats, not {np.dtype(dtype)}")
     operands = [_scalar(seed), _scalar(counter, "a counter")]
     return primitives.nn_op(name, operands, as_shape(shape), as_dtype(dtype), takes_sizes=True)

@@ -6,7 +6,9 @@ import warnings
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
-__all__ = ["CompileError", "Diagnostic", "Error", "Location", "RunError"]
+import numpy as np
+
+__all__ = ["CompileError", "Diagnostic", "Error", "LinAlgError", "Location", "RunError"]
 
 
 class Location(NamedTuple):
@@ -53,6 +55,10 @@ class RunError(Error):
     """A run-time check failed, memory ran out, or a device failed or is missing."""
 
 
+class LinAlgError(RunError, np.linalg.LinAlgError):
+    """A matrix is singular, or not positive definite. NumPy's handlers catch it too."""
+
+
 def _quote(message: str, location: Location | None) -> str:
     if location is None:
         return message
@@ -91,5 +97,6 @@ def _from_native(kind: str, entries: _Entries) -> Exception:
         return ValueError(message)
     if kind == "argument":
         return TypeError(message)
-    error = CompileError if kind == "compile" else RunError
+    failure = LinAlgError if message.startswith("linalg.") else RunError
+    error = CompileError if kind == "compile" else failure
     return error(message, next(iter(locations), None), diagnostics)

@@ -16,9 +16,8 @@ func.func @derived_ops_keep_locations(%x: !s) -> (!s, !s) {
 }
 
 // CHECK-LABEL: func @third_order
-// CHECK-NEXT: %[[MINUS_ONE:.*]] = arith.constant dense<-1.0
 // CHECK-NEXT: %[[COS:.*]] = math.cos %arg0
-// CHECK-NEXT: %[[D3:.*]] = arith.mulf %[[COS]], %[[MINUS_ONE]]
+// CHECK-NEXT: %[[D3:.*]] = arith.negf %[[COS]]
 // CHECK-NEXT: return %[[D3]]
 func.func @third_order(%x: !s) -> !s {
   %0:2 = nn.grad (%a = %x : !s) -> (!s) {

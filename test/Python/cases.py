@@ -15,6 +15,11 @@ def random_arrays(dtype=np.float64, **shapes):
     return {name: random.uniform(-1, 1, shape).astype(dtype) for name, shape in shapes.items()}
 
 
+def complex_arrays(**shapes):
+    parts = random_arrays(**{name: (2, *np.atleast_1d(shape)) for name, shape in shapes.items()})
+    return {name: x[0] + 1j * x[1] for name, x in parts.items()}
+
+
 def split_cases(text):
     return [line.strip() for line in text.strip().splitlines()]
 
@@ -52,7 +57,7 @@ def check_batching(function, arrays, mapped, **options):
 
     def vary(x):
         shuffled = np.random.default_rng(2).permuted(x) if x.ndim else x
-        return [x, np.flip(x), shuffled * 0.9 if x.dtype.kind == "f" else shuffled]
+        return [x, np.flip(x), shuffled * 0.9 if x.dtype.kind in "fc" else shuffled]
 
     lanes = {name: np.stack(vary(np.asarray(arrays[name]))) for name in mapped}
     shared = {name: x for name, x in arrays.items() if name not in mapped}
@@ -72,7 +77,7 @@ def with_gradients(function):
     """Adds to each case its gradient, under weights that tell the elements apart."""
 
     def extended(arrays):
-        floats = {name: x for name, x in arrays.items() if x.dtype.kind == "f"}
+        floats = {name: x for name, x in arrays.items() if x.dtype.kind in "fc"}
         values, pullback = nn.vjp(lambda floats: function({**arrays, **floats}), floats)
         return {**values, "gradients": pullback(nn.tree.map(lambda y: nn.cos(y * 1.0), values))}
 

@@ -129,9 +129,10 @@ def test_nested_gradients_of_rows(target):
 
 def test_the_choice_of_mode_adds_no_nan():
     def third(f, pick):
-        for _ in range(3):
-            f = (lambda f: lambda x: pick(nn.grad(f)(x)))(f)
-        return f
+        def derivative(g):
+            return lambda x: pick(nn.grad(g)(x))
+
+        return derivative(derivative(derivative(f)))
 
     assert third(lambda x: nn.sqrt(nn.relu(x)) + x**3, lambda g: g)(np.float64(-1)) == 6
     assert third(lambda x: x[0] ** 3 + nn.sqrt(x[1]), lambda g: g[0])(np.array([1.0, 0.0])) == 6
@@ -189,7 +190,7 @@ def test_custom_jvp_spellings():
     np.testing.assert_allclose(nn.hessian(wave, 1)(2, np.float64(0.4)), -4 * math.sin(0.8))
 
     wave.defjvp(lambda k, xs, ds: (wave(k, *xs), nn.stack([*ds, *ds])))
-    with pytest.raises(nn.Error, match="a tangent from jvp is .* but its result is"):
+    with pytest.raises(nn.Error, match=r"a tangent from jvp is .* but its result is"):
         nn.grad(wave, 1)(2, 0.4)
     with pytest.raises(nn.Error, match="before defjvp"):
         nn.grad(nn.custom_jvp(nn.sin))(1.0)

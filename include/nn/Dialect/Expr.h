@@ -235,8 +235,16 @@ Expr broadcast(Expr x, ArrayRef<OpFoldResult> shape,
 Expr broadcastAlong(Expr x, Expr like, ArrayRef<int64_t> axes);
 
 Expr transpose(Expr x, ArrayRef<int64_t> permutation);
+/// Axis `from` becomes axis `to`; the others keep their order.
+Expr moveAxis(Expr x, int64_t from, int64_t to);
 Expr reshape(Expr x, ArrayRef<OpFoldResult> shape);
 Expr concat(ArrayRef<Expr> parts, int64_t axis);
+
+/// These take matrices on the last two axes.
+Expr matmul(Expr lhs, Expr rhs);
+Expr transposeMatrices(Expr x);
+/// Each element's column less its row, as i64: 0 on the diagonal.
+Expr diagonalNumbers(Expr like);
 
 /// Joins tensors of one shape along a new `axis`.
 Expr stack(ArrayRef<Expr> parts, int64_t axis);

@@ -32,6 +32,12 @@ inline bool isTransformation(Operation *op) {
   return isa<GradOp, JvpOp, VjpOp, VmapOp>(op);
 }
 
+/// Whether `op` is a kernel that no `linalg.generic` can express.
+inline bool hasOwnSchedule(Operation *op) {
+  return isa<CholeskyOp, CummaxOp, CumsumOp, LuOp, ScatterOpInterface,
+             SolveTriangularOp, SortOp>(op);
+}
+
 /// Whether the second region of `op` gives the derivative of the first.
 inline bool hasCustomRule(Operation *op) {
   return isa<CustomJvpOp, CustomVjpOp>(op);

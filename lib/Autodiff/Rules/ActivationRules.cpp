@@ -24,6 +24,14 @@ void nn::addActivationRules(RuleSet rules) {
   });
   rules.slope<SigmoidOp>([](Expr x, Expr y) { return y * (1 - y); });
   rules.slope<SoftplusOp>([](Expr x, Expr y) { return sigmoid(x); });
+  rules.slope<LgammaOp>(
+      [](Expr x, Expr y) { return x.create<PolygammaOp>(x.getValue(), 0); });
+  rules.elementwise<PolygammaOp>(
+      [](PolygammaOp op, unsigned, unsigned, Expr d) {
+        return d * d.create<PolygammaOp>(op.getInput(), op.getOrder() + 1);
+      });
+  rules.slope<ErfinvOp>(
+      [](Expr x, Expr y) { return 0.5 / inv_sqrtpi * exp(y * y); });
   rules.slope<GeluOp>([](Expr x, Expr y) {
     Expr cumulative = 0.5 * apply<math::ErfcOp>(x * -(sqrt2 / 2));
     Expr density = (inv_sqrtpi / sqrt2) * exp(-0.5 * x * x);

@@ -1,8 +1,11 @@
 nn_add_library(NNDerivativeRules
   ActivationRules.cpp
   ArithRules.cpp
+  AttentionRules.cpp
   ConvolutionRules.cpp
+  FourierRules.cpp
   MathRules.cpp
+  MatrixRules.cpp
   MovementRules.cpp
   NormalizationRules.cpp
   PoolingRules.cpp

@@ -56,12 +56,6 @@ static Expr transposeConvFilterGrad(ConvFilterGradOp op, unsigned operand,
   return operand == 0 ? form.deriveInput() : form.deriveOutput();
 }
 
-static Expr transposeMatrices(Expr x) {
-  SmallVector<int64_t> permutation = getOtherAxes({}, x.getRank());
-  std::swap(permutation.end()[-1], permutation.end()[-2]);
-  return transpose(x, permutation);
-}
-
 static Expr transposeMatmul(MatmulOp op, unsigned operand, Expr g) {
   if (operand == 0)
     return g.create<MatmulOp>(g, transposeMatrices(g.wrap(op.getRhs())));

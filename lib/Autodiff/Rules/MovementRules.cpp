@@ -28,6 +28,24 @@ static Expr transposeScatterAdd(ScatterAddOp op, unsigned, Expr g) {
                             op.getBatchDims());
 }
 
+/// The mean of the winners' tangents, and so NaN at a NaN.
+template <typename OpT>
+static Expr extremumTangent(OpT op, Expr d) {
+  int64_t axis = op.getNormalizedAxis(), shared = op.getBatchDims();
+  Expr y = d.wrap(op), wide = widen(d);
+  auto add = [&](Expr terms) {
+    return d.create<ScatterAddOp>(op.getType().clone(wide.getElementType()),
+                                  terms, op.getIndices(), op.getSizes(), axis,
+                                  shared);
+  };
+  Expr wins = eq(d.wrap(op.getUpdates()),
+                 d.create<GatherOp>(y, op.getIndices(), axis, shared));
+  Expr winners = add(convert(wins, wide.getElementType()));
+  return convert(add(select(wins, wide, 0)) /
+                     select(eq(y, y), maximum(winners, 1), winners),
+                 y.getElementType());
+}
+
 /// The values that a barrier waits for have no part in its result.
 static LogicalResult pushForwardBarrier(BarrierOp op,
                                         ImplicitLocOpBuilder &builder,
@@ -48,5 +66,7 @@ void nn::addMovementRules(RuleSet rules) {
   rules.linear<transposeBroadcast>();
   rules.linear<transposeGather>();
   rules.linear<transposeScatterAdd>();
+  rules.tangent<extremumTangent<ScatterMaxOp>>();
+  rules.tangent<extremumTangent<ScatterMinOp>>();
   rules.forward<pushForwardBarrier>();
 }

@@ -64,6 +64,24 @@ static LogicalResult pushForwardCumsum(CumsumOp op,
   return success();
 }
 
+/// The tangent of the latest element that equals the maximum so far.
+static Expr cummaxTangent(CummaxOp op, Expr d) {
+  ImplicitLocOpBuilder &builder = d.getBuilder();
+  int64_t axis = op.getNormalizedAxis(), last = d.getRank() - 1;
+  Expr x = d.wrap(op.getInput());
+  Expr places = iota(builder, shapeOf(x), builder.getI64Type(), axis);
+  auto inOrder = [&](Expr place) {
+    return op.getReverse() ? 0 - place : place;
+  };
+  Expr leaders =
+      select(eq(x, d.wrap(op)) | ne(x, x), inOrder(places), INT64_MIN);
+  Expr winners = inOrder(
+      d.create<CummaxOp>(leaders.getType(), leaders, axis, op.getReverse()));
+  return moveAxis(d.create<GatherOp>(moveAxis(d, axis, last),
+                                     moveAxis(winners, axis, last), last, last),
+                  last, axis);
+}
+
 /// Where the input of a maximum or minimum equals the result.
 template <typename OpT>
 static Expr findWinners(OpT op, ImplicitLocOpBuilder &builder) {
@@ -110,6 +128,7 @@ void nn::addReductionRules(RuleSet rules) {
   rules.linear<transposeSum>();
   rules.reverse<pullBackCumsum>();
   rules.forward<pushForwardCumsum>();
+  rules.tangent<cummaxTangent>();
   rules.reverse<pullBackExtremum<MaxOp>>();
   rules.reverse<pullBackExtremum<MinOp>>();
   rules.forward<pushForwardExtremum<MaxOp>>();

@@ -27,7 +27,10 @@ void nn::registerDerivativeRules(DialectRegistry &registry) {
     RuleSet rules(*context);
     rules.zero<StopGradientOp>();
     addActivationRules(rules);
+    addAttentionRules(rules);
     addConvolutionRules(rules);
+    addFourierRules(rules);
+    addMatrixRules(rules);
     addMovementRules(rules);
     addNormalizationRules(rules);
     addPoolingRules(rules);

@@ -66,6 +66,30 @@ struct Reverse
   }
 };
 
+/// Both modes from one formula for the tangent, which reverse mode transposes.
+template <typename OpT, auto Rule>
+struct Tangent {
+  static LogicalResult pushForward(OpT op, ImplicitLocOpBuilder &builder,
+                                   Pushforward &pushforward) {
+    pushforward.setTangent(
+        op, Rule(op, {builder, pushforward.getTangent(op->getOperand(0))}));
+    return success();
+  }
+
+  static LogicalResult pullBack(OpT op, ImplicitLocOpBuilder &builder,
+                                Pullback &pullback) {
+    Expr x(builder, op->getOperand(0));
+    FailureOr<Derived> derived = pullback.getSweeps().vjp(
+        builder, {zerosLike(x)}, {pullback.getCotangent(op)},
+        [&](ValueRange d) -> SmallVector<Value> {
+          return {castTo(Rule(op, x.wrap(d.front())), op.getType())};
+        });
+    if (succeeded(derived))
+      pullback.add(x, derived->derivatives.front());
+    return derived;
+  }
+};
+
 } // namespace models
 
 class RuleSet {
@@ -135,6 +159,17 @@ public:
     attach<models::Reverse, Rule, Ops...>();
   }
 
+  /// For an op whose one float operand is its first. `Rule(op, d)` is the
+  /// tangent of its result.
+  template <auto Rule>
+  void tangent() {
+    using Both = models::Tangent<
+        typename llvm::function_traits<decltype(Rule)>::template arg_t<0>,
+        Rule>;
+    forward<Both::pushForward>();
+    reverse<Both::pullBack>();
+  }
+
 private:
   /// Without a list of ops, a rule is for the type of its first parameter.
   template <template <typename, auto> class Model, auto Rule, typename... Ops>
@@ -155,7 +190,10 @@ void addMathRules(RuleSet rules);
 void addTensorRules(RuleSet rules);
 
 void addActivationRules(RuleSet rules);
+void addAttentionRules(RuleSet rules);
 void addConvolutionRules(RuleSet rules);
+void addFourierRules(RuleSet rules);
+void addMatrixRules(RuleSet rules);
 void addMovementRules(RuleSet rules);
 void addNormalizationRules(RuleSet rules);
 void addPoolingRules(RuleSet rules);

@@ -35,6 +35,14 @@ static Expr batchAlongLastAxis(Operation *op, Lanes lanes) {
           lanes.copy(op, [](OpOperand &) { return true; })->getResult(0)};
 }
 
+static Expr batchFft(FftOp op, Lanes lanes) {
+  if (op.getLength() && lanes.vary(op.getLength()))
+    return {};
+  FftOp batched = lanes.copy(op);
+  batched.setAxis(op.getAxis() + 1);
+  return {lanes.builder, batched};
+}
+
 static Expr batchLayerNorm(LayerNormOp op, Lanes lanes) {
   if (lanes.vary(op.getScale()) || lanes.vary(op.getBias()))
     return {};
@@ -71,13 +79,14 @@ static Expr batchGather(GatherOp op, Lanes lanes) {
                                 shared + 1);
 }
 
-static Expr batchScatterAdd(ScatterAddOp op, Lanes lanes) {
+template <typename OpT>
+static Expr batchScatter(OpT op, Lanes lanes) {
   int64_t shared = op.getBatchDims();
   bool sharesIndices = !lanes.vary(op.getIndices()) && shared == 0;
   Expr updates = lanes(op.getUpdates());
   Expr indices =
       sharesIndices ? lanes.get(op.getIndices()) : lanes(op.getIndices());
-  return updates.create<ScatterAddOp>(
+  return updates.create<OpT>(
       lanes.typeOf(op), updates, indices, dynamicSizes(lanes.shapeOf(op)),
       op.getNormalizedAxis() + 1, sharesIndices ? 0 : shared + 1);
 }
@@ -107,7 +116,8 @@ static void attachReductions(MLIRContext &context) {
 }
 
 void nn::attachAxisRules(MLIRContext &context) {
-  attachAlongAxis<ArgmaxOp, CumsumOp, LogSoftmaxOp, SoftmaxOp>(context);
+  attachAlongAxis<ArgmaxOp, ArgsortOp, CummaxOp, CumsumOp, LogSoftmaxOp,
+                  SoftmaxOp>(context);
   attachReductions<MaxOp, MeanOp, MinOp, SumOp>(context);
   attachRule<batchAlongLastAxis, CrossEntropyOp, SortOp>(context);
   attachRule<batchLayerNorm>(context);
@@ -115,6 +125,9 @@ void nn::attachAxisRules(MLIRContext &context) {
   attachRule<batchReshape, ReshapeOp>(context);
   attachRule<batchBroadcast>(context);
   attachRule<batchGather>(context);
-  attachRule<batchScatterAdd>(context);
+  attachRule<batchScatter<ScatterAddOp>>(context);
+  attachRule<batchScatter<ScatterMaxOp>>(context);
+  attachRule<batchScatter<ScatterMinOp>>(context);
+  attachRule<batchFft>(context);
   attachRule<batchBarrier>(context);
 }

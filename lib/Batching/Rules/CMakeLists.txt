@@ -4,6 +4,7 @@ nn_add_library(NNBatchingRules
   ContractionRules.cpp
   ImageRules.cpp
   LinalgRules.cpp
+  MatrixRules.cpp
   RuleSet.cpp
   SliceRules.cpp
   TensorRules.cpp

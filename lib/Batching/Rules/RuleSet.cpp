@@ -89,6 +89,7 @@ void nn::registerBatchingRules(DialectRegistry &registry) {
     attachCheckRules(*context);
     attachContractionRules(*context);
     attachImageRules(*context);
+    attachMatrixRules(*context);
   });
   registry.addExtension(+[](MLIRContext *context, tensor::TensorDialect *) {
     attachSliceRules(*context);

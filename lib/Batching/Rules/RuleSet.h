@@ -108,6 +108,7 @@ void attachCheckRules(MLIRContext &context);
 void attachContractionRules(MLIRContext &context);
 void attachImageRules(MLIRContext &context);
 void attachLinalgRules(MLIRContext &context);
+void attachMatrixRules(MLIRContext &context);
 void attachSliceRules(MLIRContext &context);
 void attachTensorRules(MLIRContext &context);
 

@@ -4,10 +4,13 @@ nn_add_library(NNCodegenCpu
   LoopSchedule.cpp
   LowerRuntimeCalls.cpp
   Masking.cpp
+  MatrixSchedule.cpp
   Packing.cpp
   ProfileKernels.cpp
+  RadixSortSchedule.cpp
   ScatterSchedule.cpp
   ScheduleKernels.cpp
+  SegmentSchedule.cpp
   Shuffles.cpp
   SortSchedule.cpp
   Target.cpp

@@ -98,6 +98,20 @@ static Work measure(Emitter &emitter, const Scatter &scatter) {
           rows * scatter.count, traffic.bytes(emitter.b)};
 }
 
+static Work measure(Emitter &emitter, const Matrices &matrices) {
+  Index n = matrices.order, elements = matrices.count * n * n,
+        solved = matrices.count * n * matrices.columns;
+  bool solves = isa<SolveTriangularOp>(matrices.op);
+  Traffic traffic;
+  traffic.add(matrices.matrix, elements);
+  traffic.add(matrices.rhs, solved);
+  traffic.add(matrices.results.front(), solves ? solved : elements);
+  return {describe(matrices.count) + " of " + describe({n, n}),
+          solves ? solved * n
+                 : floorDiv(elements * n * (isa<LuOp>(matrices.op) ? 2 : 1), 3),
+          traffic.bytes(emitter.b)};
+}
+
 static Work measure(Emitter &emitter, const Lines &lines) {
   Index count = lines.outer * lines.inner, elements = count * lines.length;
   Traffic traffic;
@@ -143,10 +157,12 @@ static Work measure(ImplicitLocOpBuilder &b, func::FuncOp kernel,
   Target anyTarget;
   Emitter emitter(b, anyTarget);
   KernelReader reader(emitter, kernel, operands);
-  if (ScatterAddOp scatter = reader.find<ScatterAddOp>())
+  if (ScatterOpInterface scatter = reader.find<ScatterOpInterface>())
     return measure(emitter, reader.read(scatter));
-  if (auto cumsum = reader.find<CumsumOp>())
-    return measure(emitter, reader.read(cumsum));
+  if (std::optional<Lines> lines = reader.readRunningReduction())
+    return measure(emitter, *lines);
+  if (std::optional<Matrices> matrices = reader.readMatrices())
+    return measure(emitter, *matrices);
   if (auto sort = reader.find<SortOp>())
     return measure(emitter, reader.read(sort));
   return measure(emitter, kernel, reader.read());

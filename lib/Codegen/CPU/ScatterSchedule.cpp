@@ -30,22 +30,6 @@ static constexpr double kUpdateCycles = 2;
 /// The guess at a dynamic number of updates or rows.
 static constexpr int64_t kTypicalCount = 64;
 
-static void repeat(ImplicitLocOpBuilder &b, Span span,
-                   function_ref<void(Index)> body) {
-  emitLoop(b, span, {}, [&](Index i, Carried none) {
-    body(i);
-    return none;
-  });
-}
-
-static void branch(ImplicitLocOpBuilder &b, Condition condition,
-                   function_ref<void(bool holds)> side) {
-  emitBranch(b, condition, {}, [&](bool holds) {
-    side(holds);
-    return Carried();
-  });
-}
-
 namespace {
 /// Scratch memory for indices.
 class IndexTable {
@@ -98,16 +82,16 @@ PopularRows::PopularRows(Emitter &emitter, const Scatter &scatter)
                                              max(4 * scatter.count, 1)),
                                     1));
   emitTasks(b, items.count(), [&](Index task) {
-    repeat(b, items.tile(task).front(), [&](Index item) {
+    emitEach(b, items.tile(task).front(), [&](Index item) {
       auto rowOf = [&](Index update) {
         return item * scatter.extent + scatter.row(b, item, update);
       };
-      repeat(b, {0, scatter.count},
-             [&](Index update) { rows.set(rowOf(update), 0); });
+      emitEach(b, {0, scatter.count},
+               [&](Index update) { rows.set(rowOf(update), 0); });
       counts.set(item, 0);
-      repeat(b, {0, scatter.count}, [&](Index update) {
+      emitEach(b, {0, scatter.count}, [&](Index update) {
         Index row = rowOf(update), seen = rows.get(row);
-        branch(b, seen == kMostPlainUpdates, [&](bool becomesPopular) {
+        emitEither(b, seen == kMostPlainUpdates, [&](bool becomesPopular) {
           if (!becomesPopular)
             return rows.set(row, (seen < 0).select(seen, seen + 1));
           Index slot = counts.get(item);
@@ -122,22 +106,23 @@ PopularRows::PopularRows(Emitter &emitter, const Scatter &scatter)
 void cpu::scheduleScatter(Emitter &emitter, const Scatter &scatter) {
   ImplicitLocOpBuilder &b = emitter.b;
   auto [updates, indices, result, batch, outer, count, extent, inner,
-        accumulates] = scatter;
+        accumulates, kind] = scatter;
   Type element = result.element;
   int64_t lanes =
       std::gcd(emitter.target.lanes(element), inner.constant().value_or(1));
   Type type = Lanes{{}, lanes}.typeOf(element);
   std::optional<PopularRows> popular;
-  if (isa<FloatType>(element) && count.upperBound() > kMostPlainUpdates)
+  if (isa<FloatType>(element) && kind == vector::CombiningKind::ADD &&
+      count.upperBound() > kMostPlainUpdates)
     popular.emplace(emitter, scatter);
 
   auto scatterStrip = [&](Index item, Index plane, Span vectors) {
     auto forEachColumn = [&](function_ref<void(Index column)> body) {
-      repeat(b, vectors, [&](Index vector) { body(vector * lanes); });
+      emitEach(b, vectors, [&](Index vector) { body(vector * lanes); });
     };
     auto clear = [&](const Access &table, Span rows) {
-      Value zero = arith::ConstantOp::create(b, b.getZeroAttr(type));
-      repeat(b, rows, [&](Index row) {
+      Value zero = neutral(b, kind, type);
+      emitEach(b, rows, [&](Index row) {
         forEachColumn([&](Index column) {
           store(b, zero, table, row * inner + column, 1);
         });
@@ -150,8 +135,7 @@ void cpu::scheduleScatter(Emitter &emitter, const Scatter &scatter) {
         Value term = load(b, updates, (plane * count + update) * inner + column,
                           1, lanes);
         if (!slot)
-          return store(b, combine(b, vector::CombiningKind::ADD, sum, term),
-                       result, to, 1);
+          return store(b, combine(b, kind, sum, term), result, to, 1);
         Index beside = (plane * popular->most + *slot) * inner + column;
         CompensatedSum next = addCompensated(
             b, {sum, load(b, popular->excess, beside, 1, lanes)}, term);
@@ -163,14 +147,14 @@ void cpu::scheduleScatter(Emitter &emitter, const Scatter &scatter) {
     if (!accumulates)
       clear(result, {plane * extent, extent});
     Index slots = popular ? popular->counts.get(item) : 0;
-    branch(b, slots > 0, [&](bool hasPopularRows) {
+    emitEither(b, slots > 0, [&](bool hasPopularRows) {
       if (hasPopularRows)
         clear(popular->excess, {plane * popular->most, slots});
-      repeat(b, {0, count}, [&](Index update) {
+      emitEach(b, {0, count}, [&](Index update) {
         Index row = scatter.row(b, item, update);
         Index seen =
             hasPopularRows ? popular->rows.get(item * extent + row) : 0;
-        branch(b, seen < 0, [&](bool isPopular) {
+        emitEither(b, seen < 0, [&](bool isPopular) {
           add(update, row, isPopular ? std::optional(-1 - seen) : std::nullopt);
         });
       });

@@ -4,6 +4,7 @@
 #include "Target.h"
 
 #include "nn/Codegen/CPU/Passes.h"
+#include "nn/Codegen/Fusion/GenericTraits.h"
 #include "nn/Codegen/Kernels/UniqueFunctions.h"
 #include "nn/Codegen/Schedule/Launches.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
@@ -62,12 +63,16 @@ struct ScheduleCpuKernels
     UniqueFunctions tasks(module);
     replaceLaunches(
         module, *target, [&](Emitter &emitter, KernelReader &reader) {
-          if (ScatterAddOp scatter = reader.find<ScatterAddOp>())
-            scheduleScatter(emitter, reader.read(scatter));
-          else if (auto cumsum = reader.find<CumsumOp>())
-            scheduleCumsum(emitter, reader.read(cumsum), cumsum.getReverse());
+          if (ScatterOpInterface scatter = reader.find<ScatterOpInterface>())
+            scatter->hasAttr(kSegmented)
+                ? scheduleSegments(emitter, reader, scatter)
+                : scheduleScatter(emitter, reader.read(scatter));
+          else if (std::optional<Lines> lines = reader.readRunningReduction())
+            scheduleCumsum(emitter, *lines);
+          else if (std::optional<Matrices> matrices = reader.readMatrices())
+            scheduleMatrices(emitter, *matrices);
           else if (auto sort = reader.find<SortOp>())
-            scheduleSort(emitter, reader.read(sort));
+            scheduleSort(emitter, reader.read(sort), sort.getSortedBits());
           else if (Nest nest = reader.read();
                    !reader.isContraction() ||
                    failed(scheduleContraction(emitter, nest, winograd)))

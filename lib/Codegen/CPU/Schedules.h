@@ -28,10 +28,22 @@ LogicalResult scheduleTranspose(schedule::Emitter &emitter,
 void scheduleScatter(schedule::Emitter &emitter,
                      const schedule::Scatter &scatter);
 
-void scheduleCumsum(schedule::Emitter &emitter, const schedule::Lines &lines,
-                    bool isReversed);
+void scheduleCumsum(schedule::Emitter &emitter, const schedule::Lines &lines);
 
-void scheduleSort(schedule::Emitter &emitter, const schedule::Lines &lines);
+/// Runs a scatter that has sorted keys for indices, in parallel over its rows.
+void scheduleSegments(schedule::Emitter &emitter,
+                      schedule::KernelReader &reader, ScatterOpInterface op);
+
+void scheduleMatrices(schedule::Emitter &emitter,
+                      const schedule::Matrices &matrices);
+
+/// The lines are in order by their lowest `sortedBits` already.
+void scheduleSort(schedule::Emitter &emitter, const schedule::Lines &lines,
+                  int64_t sortedBits);
+
+/// The same for long lines, in time linear in their length.
+void scheduleRadixSort(schedule::Emitter &emitter, const schedule::Lines &lines,
+                       int64_t sortedBits);
 
 } // namespace mlir::nn::cpu
 

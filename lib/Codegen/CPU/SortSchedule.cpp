@@ -1,6 +1,7 @@
 //===- SortSchedule.cpp - Sorts lines of integers -------------------------===//
 //
-// A merge sort from the bottom up, with no branch that depends on the keys.
+// Short lines take a merge sort from the bottom up, with no branch that depends
+// on the keys.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,6 +15,9 @@ using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 using namespace mlir::nn::schedule;
+
+/// From this length on, a radix sort makes up for its tables.
+static constexpr int64_t kShortestRadixLine = 128;
 
 /// Merges each pair of sorted runs of `run` keys in the line at `start`.
 static void mergeRuns(ImplicitLocOpBuilder &b, const Access &from,
@@ -39,9 +43,10 @@ static void mergeRuns(ImplicitLocOpBuilder &b, const Access &from,
   });
 }
 
-void cpu::scheduleSort(Emitter &emitter, const Lines &lines) {
+static void scheduleMergeSort(Emitter &emitter, const Lines &lines) {
   ImplicitLocOpBuilder &b = emitter.b;
-  auto [input, result, count, length, inner, factors] = lines;
+  const Access &input = lines.input, &result = lines.result;
+  Index count = lines.outer, length = lines.length;
   Access spare{
       emitter.scratch(result.element, count * length), result.element, 0, {}};
   // The first pass leaves runs of two, and each later round quadruples them.
@@ -66,5 +71,17 @@ void cpu::scheduleSort(Emitter &emitter, const Lines &lines) {
                });
       return none;
     });
+  });
+}
+
+void cpu::scheduleSort(Emitter &emitter, const Lines &lines,
+                       int64_t sortedBits) {
+  emitEither(emitter.b, lines.length < kShortestRadixLine, [&](bool isShort) {
+    Lines bounded = lines;
+    bounded.length = lines.length.constant() || !isShort
+                         ? lines.length
+                         : lines.length.within(0, kShortestRadixLine);
+    isShort ? scheduleMergeSort(emitter, bounded)
+            : scheduleRadixSort(emitter, bounded, sortedBits);
   });
 }

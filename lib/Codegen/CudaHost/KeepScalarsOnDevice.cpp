@@ -356,7 +356,7 @@ void Mover::finish() {
 /// even if they are 0.
 static SmallVector<Index> indexedExtents(ImplicitLocOpBuilder &b,
                                          Operation *op) {
-  if (auto scatter = dyn_cast<ScatterAddOp>(op))
+  if (auto scatter = dyn_cast<ScatterOpInterface>(op))
     return toIndices(
         b, getMixedValues(scatter.getType().getShape(), scatter.getSizes(), b));
   SmallVector<Index> extents;

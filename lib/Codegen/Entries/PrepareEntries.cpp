@@ -44,10 +44,11 @@ static bool isSupported(Operation *op) {
   if (isa<scf::ConditionOp, scf::ForOp, scf::IfOp, scf::WhileOp, scf::YieldOp>(
           op))
     return !isInKernel || !hasTensors;
+  if (nn::hasOwnSchedule(op))
+    return !isInKernel;
   return !isInKernel &&
          isa<func::CallOp, func::ReturnOp, linalg::FillOp, linalg::GenericOp,
-             nn::AssertOp, nn::BarrierOp, nn::CumsumOp, nn::PrintOp,
-             nn::ScatterAddOp, nn::SortOp, nn::library::AcceptsOp,
+             nn::AssertOp, nn::BarrierOp, nn::PrintOp, nn::library::AcceptsOp,
              nn::library::CallOp, tensor::CastOp, tensor::CollapseShapeOp,
              tensor::ConcatOp, tensor::EmptyOp, tensor::ExpandShapeOp,
              tensor::ExtractSliceOp, tensor::FromElementsOp, tensor::InsertOp,

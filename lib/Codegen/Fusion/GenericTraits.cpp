@@ -2,8 +2,6 @@
 
 #include "nn/Codegen/Fusion/GenericTraits.h"
 
-#include "nn/Dialect/NNOps.h"
-
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -16,10 +14,6 @@ using linalg::GenericOp;
 bool nn::isJoined(Operation *op) {
   return op->hasAttr(kJoined) ||
          (op->getNextNode() && op->getNextNode()->hasAttr(kJoined));
-}
-
-bool nn::hasOwnSchedule(Operation *op) {
-  return isa<CumsumOp, ScatterAddOp, SortOp>(op);
 }
 
 bool nn::isPlain(AffineMap map) {
@@ -192,6 +186,10 @@ bool nn::isSlow(Operation &op) {
   if (isa<math::MathDialect>(op.getDialect()))
     return !isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp,
                 math::FloorOp, math::FmaOp>(op);
+  // Whole rows are read a vector at a time.
+  if (auto read = dyn_cast<tensor::ExtractOp>(op);
+      read && read.getIndices().size() > 1)
+    return !read.getIndices().back().getDefiningOp<linalg::IndexOp>();
   return op.getNumRegions() != 0 ||
          isa<tensor::ExtractOp, arith::DivFOp, arith::RemFOp, arith::DivSIOp,
              arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op);

@@ -1,16 +1,17 @@
 nn_add_library(NNCodegenGpu
   Alignment.cpp
   ContractionSchedule.cpp
+  ConvertKernelsToNvvm.cpp
   CumsumSchedule.cpp
   EmbedDeviceImage.cpp
   Grid.cpp
   LoopSchedule.cpp
-  ConvertKernelsToNvvm.cpp
+  MatrixSchedule.cpp
   RowSchedule.cpp
   ScatterSchedule.cpp
   ScheduleKernels.cpp
-  Sorting.cpp
   SortSchedule.cpp
+  Sorting.cpp
   Team.cpp
   TransposeSchedule.cpp
 

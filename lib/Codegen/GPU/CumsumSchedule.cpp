@@ -17,7 +17,6 @@ using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::device;
 using namespace mlir::nn::schedule;
-using vector::CombiningKind;
 
 /// The consecutive elements that a thread takes of each tile.
 static constexpr int64_t kRun = 4;
@@ -25,7 +24,7 @@ static constexpr int64_t kRun = 4;
 namespace {
 class CumsumSchedule {
 public:
-  CumsumSchedule(Grid &grid, const Lines &lines, bool isReversed);
+  CumsumSchedule(Grid &grid, const Lines &lines);
   void emit();
 
 private:
@@ -37,10 +36,8 @@ private:
 
   Stretch stretchOf(const ThreadBlock &block, const Team &team) const;
   Index addressOf(Index line, Index step) const;
-  Value add(Value lhs, Value rhs) {
-    return combine(b, CombiningKind::ADD, lhs, rhs);
-  }
-  Value zero(Type type) { return neutral(b, CombiningKind::ADD, type); }
+  Value add(Value lhs, Value rhs) { return combine(b, lines.kind, lhs, rhs); }
+  Value zero(Type type) { return neutral(b, lines.kind, type); }
   Value forEachRun(const Stretch &stretch, Team &team,
                    function_ref<void(Index first, Carried sums)> body);
   void storeRun(const Stretch &stretch, Index first, Carried sums);
@@ -56,8 +53,8 @@ private:
 };
 } // namespace
 
-CumsumSchedule::CumsumSchedule(Grid &grid, const Lines &lines, bool isReversed)
-    : grid(grid), b(grid.b), lines(lines), isReversed(isReversed),
+CumsumSchedule::CumsumSchedule(Grid &grid, const Lines &lines)
+    : grid(grid), b(grid.b), lines(lines), isReversed(lines.isReversed),
       working(lines.result.element), wide(runningSumType(working)),
       count(lines.outer * lines.inner) {
   if (working.isF16() || working.isBF16())
@@ -132,7 +129,7 @@ Value CumsumSchedule::forEachRun(const Stretch &stretch, Team &team,
           if (i != 0)
             sum = add(sums[i - 1], sum);
         }
-        Value total = team.scan(sums);
+        Value total = team.scan(lines.kind, sums);
         for (Value &sum : sums)
           sum = add(state[0], withElement(b, sum, wide));
         body(first, sums);
@@ -188,7 +185,7 @@ void CumsumSchedule::emit() {
                          Index address = chunk * count + stretch.line;
                          return {add(sum[0], load(b, totals, address, 0, 1))};
                        })[0];
-      team.combine(CombiningKind::ADD, start);
+      team.combine(lines.kind, start);
     }
     forEachRun(stretch, team, [&](Index first, Carried sums) {
       for (Value &sum : sums)
@@ -198,13 +195,12 @@ void CumsumSchedule::emit() {
   });
 }
 
-void device::scheduleCumsum(Grid &grid, const Lines &lines, bool isReversed) {
+void device::scheduleCumsum(Grid &grid, const Lines &lines) {
   if (!lines.factors)
-    return CumsumSchedule(grid, lines, isReversed).emit();
+    return CumsumSchedule(grid, lines).emit();
   // The product of a stretch's factors may overflow where no result does.
   grid.launchThreads(lines.outer * lines.inner, [&](Index line) {
     Index inner = nonzero(lines.inner);
-    emitRunningSums(grid.b, lines, floorDiv(line, inner), mod(line, inner), 1,
-                    isReversed);
+    emitRunningSums(grid.b, lines, floorDiv(line, inner), mod(line, inner), 1);
   });
 }

@@ -69,7 +69,7 @@ private:
 
 class ScatterSchedule {
 public:
-  ScatterSchedule(Grid &grid, KernelReader &reader, ScatterAddOp op);
+  ScatterSchedule(Grid &grid, KernelReader &reader, ScatterOpInterface op);
 
   void scanIndices();
   void sortInEachBlock();
@@ -86,7 +86,7 @@ private:
   }
   Value zero() {
     return neutral(
-        b, CombiningKind::ADD,
+        b, scatter.kind,
         Lanes{{}, updates.getWidth()}.typeOf(scatter.result.element));
   }
   Value addUp(Span span, Value sum, function_ref<Value(Index)> termAt);
@@ -184,7 +184,7 @@ Value Operand::inPlane(std::array<Index, 4> element,
   return point.get(producer->value);
 }
 
-static std::array<unsigned, 3> endsOf(ScatterAddOp op, bool ofUpdates) {
+static std::array<unsigned, 3> endsOf(ScatterOpInterface op, bool ofUpdates) {
   unsigned items = op.getBatchDims();
   unsigned planes = ofUpdates ? op.getNormalizedAxis() : items;
   return {items, planes,
@@ -193,7 +193,7 @@ static std::array<unsigned, 3> endsOf(ScatterAddOp op, bool ofUpdates) {
 }
 
 ScatterSchedule::ScatterSchedule(Grid &grid, KernelReader &reader,
-                                 ScatterAddOp op)
+                                 ScatterOpInterface op)
     : grid(grid), b(grid.b), scatter(reader.read(op)),
       updates(grid.emitter, scatter.updates,
               reader.readProducer(op.getUpdates()),
@@ -209,8 +209,9 @@ Value ScatterSchedule::addUp(Span span, Value sum,
   Value none = arith::ConstantOp::create(b, b.getZeroAttr(sum.getType()));
   return emitLoop(b, span, {sum, none}, [&](Index i, Carried now) -> Carried {
     if (span.size.upperBound() <= kBatch ||
+        scatter.kind != CombiningKind::ADD ||
         !isa<FloatType>(scatter.result.element))
-      return {combine(b, CombiningKind::ADD, now[0], termAt(i)), none};
+      return {combine(b, scatter.kind, now[0], termAt(i)), none};
     auto [next, excess] = addCompensated(b, {now[0], now[1]}, termAt(i));
     return {next, excess};
   })[0];
@@ -255,7 +256,7 @@ void ScatterSchedule::scanIndices() {
               b, indexOf(indices.at({item, 0, place, 0})) == row, sum,
               [&](bool isOwn) {
                 return isOwn ? Carried{combine(
-                                   b, CombiningKind::ADD, sum[0],
+                                   b, scatter.kind, sum[0],
                                    updates.at({item, plane, place, vector}))}
                              : sum;
               });
@@ -346,8 +347,8 @@ void ScatterSchedule::sortInEachBlock() {
 
 void ScatterSchedule::followSortedKeys() {
   updates.takePlanesTogether();
-  auto [stored, keys, result, batch, outer, count, extent, inner, accumulates] =
-      scatter;
+  auto [stored, keys, result, batch, outer, count, extent, inner, accumulates,
+        kind] = scatter;
   int64_t lanes = updates.getLanes();
   Type element = result.element;
   auto keyAt = [&](Index item, Index i) {
@@ -424,7 +425,7 @@ void ScatterSchedule::followSortedKeys() {
 static void scatterAtomically(Grid &grid, const Scatter &scatter) {
   ImplicitLocOpBuilder &b = grid.b;
   auto [updates, indices, result, batch, outer, count, extent, inner,
-        accumulates] = scatter;
+        accumulates, kind] = scatter;
   if (!accumulates)
     grid.launchThreads(batch * outer * extent * inner, [&](Index element) {
       store(b, neutral(b, CombiningKind::ADD, result.element), result, element,
@@ -443,9 +444,9 @@ static void scatterAtomically(Grid &grid, const Scatter &scatter) {
   });
 }
 
-void device::scheduleScatter(Grid &grid, KernelReader &reader, ScatterAddOp op,
-                             bool useAtomics) {
-  if (useAtomics &&
+void device::scheduleScatter(Grid &grid, KernelReader &reader,
+                             ScatterOpInterface op, bool useAtomics) {
+  if (useAtomics && isa<ScatterAddOp>(op) &&
       isa<Float32Type, Float64Type>(op.getType().getElementType()))
     return scatterAtomically(grid, reader.read(op));
   ScatterSchedule schedule(grid, reader, op);

@@ -50,10 +50,12 @@ struct ScheduleGpuKernels
     replaceLaunches(
         module, target, [&](Emitter &emitter, KernelReader &reader) {
           Grid grid(emitter, kernels, reader.name());
-          if (ScatterAddOp scatter = reader.find<ScatterAddOp>())
+          if (ScatterOpInterface scatter = reader.find<ScatterOpInterface>())
             scheduleScatter(grid, reader, scatter, atomics);
-          else if (auto cumsum = reader.find<CumsumOp>())
-            scheduleCumsum(grid, reader.read(cumsum), cumsum.getReverse());
+          else if (std::optional<Lines> lines = reader.readRunningReduction())
+            scheduleCumsum(grid, *lines);
+          else if (std::optional<Matrices> matrices = reader.readMatrices())
+            scheduleMatrices(grid, *matrices);
           else if (auto sort = reader.find<SortOp>())
             scheduleSort(grid, reader.read(sort));
           else if (reader.hasRows())

@@ -29,9 +29,11 @@ LogicalResult scheduleContraction(Grid &grid, schedule::Nest nest);
 void scheduleRows(Grid &grid, const schedule::Rows &rows);
 
 void scheduleScatter(Grid &grid, schedule::KernelReader &reader,
-                     ScatterAddOp op, bool useAtomics);
+                     ScatterOpInterface op, bool useAtomics);
 
-void scheduleCumsum(Grid &grid, const schedule::Lines &lines, bool isReversed);
+void scheduleCumsum(Grid &grid, const schedule::Lines &lines);
+
+void scheduleMatrices(Grid &grid, const schedule::Matrices &matrices);
 
 void scheduleSort(Grid &grid, const schedule::Lines &lines);
 

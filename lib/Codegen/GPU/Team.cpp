@@ -109,12 +109,11 @@ void Team::combine(ArrayRef<CombiningKind> kinds,
   }
 }
 
-Value Team::scan(MutableArrayRef<Value> sums) {
+Value Team::scan(vector::CombiningKind kind, MutableArrayRef<Value> sums) {
   auto add = [&](Value lhs, Value rhs) {
-    return schedule::combine(b, CombiningKind::ADD, lhs, rhs);
+    return schedule::combine(b, kind, lhs, rhs);
   };
-  Value last = sums.back(),
-        zero = neutral(b, CombiningKind::ADD, last.getType());
+  Value last = sums.back(), zero = neutral(b, kind, last.getType());
   auto startFrom = [&](Value before) {
     for (Value &sum : sums)
       sum = add(before, sum);

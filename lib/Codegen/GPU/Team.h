@@ -32,7 +32,7 @@ public:
   /// Adds the earlier members' terms to a member's running `sums`, and returns
   /// the team's last. Each starts from the very bits of the one before it, so
   /// rounding never makes them fall.
-  Value scan(MutableArrayRef<Value> sums);
+  Value scan(vector::CombiningKind kind, MutableArrayRef<Value> sums);
 
 private:
   Value exchange(Value value, int64_t bit);

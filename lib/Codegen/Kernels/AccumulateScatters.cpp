@@ -46,7 +46,8 @@ static Value findTotal(GenericOp op, SmallVectorImpl<ScatterAddOp> &scatters) {
     if (input.getType() != op.getType(0))
       return {};
     auto scatter = input.getDefiningOp<ScatterAddOp>();
-    if (scatter && input.hasOneUse() && scatter->getBlock() == op->getBlock())
+    if (scatter && input.hasOneUse() && !scatter->hasAttr(kSegmented) &&
+        scatter->getBlock() == op->getBlock())
       scatters.push_back(scatter);
     else if (std::exchange(total, input))
       return {};

@@ -208,6 +208,7 @@ private:
 struct GroupKernels : nn::impl::GroupKernelsPassBase<GroupKernels> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
+    function.walk(joinProducers);
     function.walk(unshareStartingValues);
     eraseDeadOps(function);
     OpOrder order;

@@ -8,6 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "KernelGroup.h"
 #include "nn/Codegen/Fusion/CodeMotion.h"
 
 #include "nn/Codegen/Fusion/GenericTraits.h"
@@ -264,21 +265,6 @@ void RowGroup::mark() {
     op->setAttr(kRowRank, b.getI64IntegerAttr(rowRank));
     if (op != members.front())
       op->setAttr(kJoined, b.getUnitAttr());
-  }
-}
-
-/// Has `op` compute the operands that nothing else uses.
-static void joinProducers(ScatterAddOp op) {
-  Operation *first = op;
-  for (Value operand : op->getOperands().take_front(2)) {
-    auto producer = operand.getDefiningOp<GenericOp>();
-    if (!op->hasAttr(kFusesOperands) || !producer || !operand.hasOneUse() ||
-        producer.getNumResults() != 1 || !isElementwise(producer) ||
-        producer->getBlock() != op->getBlock())
-      continue;
-    producer->moveBefore(first);
-    std::exchange(first, producer)
-        ->setAttr(kJoined, UnitAttr::get(op.getContext()));
   }
 }
 

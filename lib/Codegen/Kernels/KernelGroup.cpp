@@ -51,6 +51,22 @@ bool nn::canFinishWith(GenericOp reduction, GenericOp epilogue) {
          llvm::none_of(reduction->getUsers(), llvm::IsaPred<InsertSliceOp>);
 }
 
+void nn::joinProducers(ScatterOpInterface op) {
+  if (op->hasAttr(kJoined))
+    return;
+  Operation *first = op;
+  for (Value operand : op->getOperands().take_front(2)) {
+    auto producer = operand.getDefiningOp<GenericOp>();
+    if (!op->hasAttr(kFusesOperands) || !producer || !operand.hasOneUse() ||
+        producer.getNumResults() != 1 || !isElementwise(producer) ||
+        producer->getBlock() != op->getBlock())
+      continue;
+    producer->moveBefore(first);
+    std::exchange(first, producer)
+        ->setAttr(kJoined, UnitAttr::get(op.getContext()));
+  }
+}
+
 KernelGroup::KernelGroup(Operation *first) : members{first} {
   while (members.back()->getNextNode()->hasAttr(kJoined))
     members.push_back(members.back()->getNextNode());

@@ -3,6 +3,8 @@
 #ifndef NN_LIB_CODEGEN_KERNELS_KERNELGROUP_H
 #define NN_LIB_CODEGEN_KERNELS_KERNELGROUP_H
 
+#include "nn/Dialect/NNOps.h"
+
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -31,6 +33,9 @@ public:
 private:
   SmallVector<Operation *> members;
 };
+
+/// Has a planned scatter compute the operands that nothing else uses.
+void joinProducers(ScatterOpInterface op);
 
 /// Whether the two would be one kernel if they were adjacent.
 bool canFinishWith(linalg::GenericOp reduction, linalg::GenericOp epilogue);

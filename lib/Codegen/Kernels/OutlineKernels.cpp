@@ -9,11 +9,13 @@
 #include "nn/Codegen/Kernels/Passes.h"
 #include "nn/Codegen/Kernels/UniqueFunctions.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 #include "nn/Dialect/NN/Builders/Index.h"
 #include "nn/Dialect/NN/IR/Remarks.h"
 #include "nn/Dialect/NNOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -34,7 +36,8 @@ using tensor::InsertSliceOp;
 static StringRef kindOf(const KernelGroup &group) {
   Operation *last = group.ops().back();
   if (hasOwnSchedule(last))
-    return isa<ScatterAddOp>(last) ? "scatter" : last->getName().stripDialect();
+    return isa<ScatterOpInterface>(last) ? "scatter"
+                                         : last->getName().stripDialect();
   auto generic = cast<GenericOp>(group.ops().front());
   if (generic->hasAttr(kRowRank))
     return "rows";
@@ -173,11 +176,20 @@ void Outliner::addOutput(OpResult result) {
   if (OpOperand *updated = updatedOperand(group, result)) {
     outputArguments[updated] = argument;
     outputs.push_back(updated->get());
-  } else if (auto scatter = result.getDefiningOp<ScatterAddOp>()) {
+  } else if (auto scatter = result.getDefiningOp<ScatterOpInterface>()) {
     outputs.push_back(tensor::EmptyOp::create(host, loc, result.getType(),
                                               scatter.getSizes()));
-  } else if (isa<CumsumOp, SortOp>(result.getOwner())) {
-    outputs.push_back(emptyLike(host, loc, result.getOwner()->getOperand(0)));
+  } else if (hasOwnSchedule(result.getOwner())) {
+    // It has the leading axes of its last operand.
+    auto type = cast<RankedTensorType>(result.getType());
+    SmallVector<Value> sizes;
+    for (int64_t axis : llvm::seq(type.getRank()))
+      if (type.isDynamicDim(axis))
+        sizes.push_back(getValueOrCreateConstantIndexOp(
+            host, loc,
+            originalExtent(host, loc, result.getOwner()->getOperands().back(),
+                           axis)));
+    outputs.push_back(tensor::EmptyOp::create(host, loc, type, sizes));
   } else {
     outputs.push_back(emptyLike(host, loc, result));
   }

@@ -27,6 +27,9 @@ static constexpr int64_t kMostInBlock = 4096;
 static constexpr int64_t kMostRowsInBlock = 16384;
 static constexpr int64_t kMostRecomputedOps = 64;
 
+/// On a CPU, sorting fewer indices, or those of narrower rows, does not pay.
+static constexpr int64_t kFewestSegmented = 2048, kNarrowestSegmented = 8;
+
 static int64_t staticProduct(ArrayRef<int64_t> extents) {
   uint64_t product = 1;
   for (int64_t extent : extents)
@@ -95,8 +98,10 @@ static void recompute(OpOperand &use) {
   builder.finish();
 }
 
+/// With `placeBits`, a place has that many low bits of its key to itself.
 static Value sortedKeys(ImplicitLocOpBuilder &b, Value indices,
-                        int64_t batchRank, Type keyType) {
+                        int64_t batchRank, Type keyType,
+                        int64_t placeBits = 0) {
   SmallVector<Index> extents;
   for (int64_t axis : llvm::seq(cast<TensorType>(indices.getType()).getRank()))
     extents.emplace_back(b, originalExtent(b, b.getLoc(), indices, axis));
@@ -113,9 +118,11 @@ static Value sortedKeys(ImplicitLocOpBuilder &b, Value indices,
     b.setInsertionPoint(yield);
     Index key(b, b.createOrFold<arith::IndexCastOp>(b.getIndexType(),
                                                     yield->getOperand(0)));
+    Index place = 0;
     for (int64_t axis : llvm::seq<int64_t>(batchRank, type.getRank()))
-      key = key * extents[axis] +
-            Index(b, linalg::IndexOp::create(b, axis).getResult());
+      place = place * extents[axis] +
+              Index(b, linalg::IndexOp::create(b, axis).getResult());
+    key = key * (placeBits == 0 ? count : int64_t(1) << placeBits) + place;
     yield->setOperand(0, arith::IndexCastOp::create(b, keyType, key.value(b)));
   }
 
@@ -127,14 +134,14 @@ static Value sortedKeys(ImplicitLocOpBuilder &b, Value indices,
   bool isFlat = groups.back().size() == 1;
   if (!isFlat)
     lines = tensor::CollapseShapeOp::create(b, lines, groups);
-  Value sorted = SortOp::create(b, lines.getType(), lines);
+  Value sorted = SortOp::create(b, lines.getType(), lines, placeBits);
   if (!isFlat)
     sorted = tensor::ExpandShapeOp::create(b, keys.getType(0), sorted, groups,
                                            folded(b, extents));
   return b.createOrFold<tensor::CastOp>(type, sorted);
 }
 
-static void plan(ScatterAddOp op) {
+static void plan(ScatterOpInterface op) {
   ArrayRef<int64_t> shape = op.getType().getShape();
   int64_t axis = op.getNormalizedAxis(), batchRank = op.getBatchDims();
   int64_t count =
@@ -147,14 +154,52 @@ static void plan(ScatterAddOp op) {
   if (count <= kMostInBlock && staticProduct(shape[axis]) <= kMostRowsInBlock &&
       staticProduct(shape.drop_front(axis + 1)) == 1 &&
       op.getType().getElementTypeBitWidth() <= 32) {
-    recompute(op.getUpdatesMutable());
-    recompute(op.getIndicesMutable());
+    recompute(op->getOpOperand(0));
+    recompute(op->getOpOperand(1));
     return;
   }
   bool isNarrow = staticProduct(shape[axis]) < INT32_MAX / count;
-  op.getIndicesMutable().set(sortedKeys(b, op.getIndices(), batchRank,
-                                        b.getIntegerType(isNarrow ? 32 : 64)));
+  op->getOpOperand(1).set(sortedKeys(b, op.getIndices(), batchRank,
+                                     b.getIntegerType(isNarrow ? 32 : 64)));
   op->setAttr(kSorted, b.getUnitAttr());
+}
+
+/// In a loop, such a scatter touches only its own rows of the running sum.
+static bool addsToRunningSum(ScatterOpInterface op) {
+  auto user =
+      op->hasOneUse() ? dyn_cast<GenericOp>(*op->user_begin()) : nullptr;
+  return user && op->getParentOfType<LoopLikeOpInterface>() &&
+         isElementwise(user) &&
+         llvm::all_of(
+             user.getBody()->without_terminator(),
+             [](Operation &inner) { return isa<arith::AddFOp>(inner); });
+}
+
+static void planSegments(ScatterOpInterface op) {
+  int64_t axis = op.getNormalizedAxis(), batchRank = op.getBatchDims();
+  ArrayRef<int64_t> places = op.getIndices().getType().getShape().drop_front(
+                        batchRank),
+                    columns = op.getType().getShape().drop_front(axis + 1);
+  if (staticProduct(places) < kFewestSegmented ||
+      staticProduct(columns) < kNarrowestSegmented || addsToRunningSum(op))
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Index count = 1, rows(b, getMixedValues(op.getType().getShape(),
+                                          op.getSizes(), b)[axis]);
+  for (int64_t place : llvm::seq(std::ssize(places)))
+    count = count * Index(b, originalExtent(b, b.getLoc(), op.getIndices(),
+                                            batchRank + place));
+  Condition fits = (count <= UINT32_MAX) & (rows < INT32_MAX);
+  if (fits.constant() == false)
+    return;
+  if (!fits.constant())
+    AssertOp::create(b, fits.value(b), values(b, {count, rows}),
+                     "a scatter of dynamic size has {0} updates and {1} rows, "
+                     "but the limits are 2^32 and 2^31");
+  op->getOpOperand(1).set(sortedKeys(b, op.getIndices(), batchRank,
+                                     b.getI64Type(), /*placeBits=*/32));
+  op->setAttr(kSegmented, b.getUnitAttr());
+  op->setAttr(kFusesOperands, b.getUnitAttr());
 }
 
 namespace {
@@ -162,13 +207,13 @@ struct PlanScatters : nn::impl::PlanScattersPassBase<PlanScatters> {
   using Base::Base;
 
   void runOnOperation() override {
-    SmallVector<ScatterAddOp> scatters;
-    getOperation().walk([&](ScatterAddOp op) {
-      if (!atomics ||
+    SmallVector<ScatterOpInterface> scatters;
+    getOperation().walk([&](ScatterOpInterface op) {
+      if (!atomics || !isa<ScatterAddOp>(op) ||
           !isa<Float32Type, Float64Type>(op.getType().getElementType()))
         scatters.push_back(op);
     });
-    llvm::for_each(scatters, plan);
+    llvm::for_each(scatters, forCpu ? planSegments : plan);
     eraseDeadOps(getOperation());
   }
 };

@@ -65,13 +65,12 @@ CompensatedSum schedule::addCompensated(ImplicitLocOpBuilder &b,
 }
 
 void schedule::emitRunningSums(ImplicitLocOpBuilder &b, const Lines &lines,
-                               Index outer, Index column, int64_t lanes,
-                               bool isReversed) {
+                               Index outer, Index column, int64_t lanes) {
   Type wide = runningSumType(lines.result.element);
-  Value zero = neutral(b, CombiningKind::ADD, Lanes{{}, lanes}.typeOf(wide));
+  Value zero = neutral(b, lines.kind, Lanes{{}, lanes}.typeOf(wide));
   emitLoop(
       b, {0, lines.length}, {zero}, [&](Index step, Carried sum) -> Carried {
-        Index position = isReversed ? lines.length - 1 - step : step;
+        Index position = lines.isReversed ? lines.length - 1 - step : step;
         Index address =
             (outer * lines.length + position) * lines.inner + column;
         auto read = [&](const Access &operand) {
@@ -82,7 +81,7 @@ void schedule::emitRunningSums(ImplicitLocOpBuilder &b, const Lines &lines,
           sum[0] =
               (step == 0).select(zero, combine(b, CombiningKind::MUL, sum[0],
                                                read(*lines.factors)));
-        Value next = combine(b, CombiningKind::ADD, sum[0], read(lines.input));
+        Value next = combine(b, lines.kind, sum[0], read(lines.input));
         store(b, withElement(b, next, lines.result.element), lines.result,
               address, 1);
         return {next};

@@ -1,5 +1,6 @@
 nn_add_library(NNCodegenSchedule
   Accumulators.cpp
+  Factorizations.cpp
   KernelReader.cpp
   Launches.cpp
   Loops.cpp

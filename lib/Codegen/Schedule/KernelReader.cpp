@@ -224,11 +224,54 @@ Lines KernelReader::readLines(Operation *op, int64_t axis) {
           product(shape.drop_front(axis + 1))};
 }
 
-Lines KernelReader::read(CumsumOp op) {
-  Lines lines = readLines(op, op.getNormalizedAxis());
-  if (op.getFactors())
-    lines.factors = readableViewOf(op.getFactors()).access;
-  return lines;
+static vector::CombiningKind combiningKindOf(Operation *op) {
+  using enum vector::CombiningKind;
+  bool isFloat = isa<FloatType>(getElementTypeOrSelf(op->getResult(0)));
+  if (isa<CummaxOp, ScatterMaxOp>(op))
+    return isFloat ? MAXIMUMF : MAXSI;
+  if (isa<ScatterMinOp>(op))
+    return isFloat ? MINIMUMF : MINSI;
+  return ADD;
+}
+
+std::optional<Lines> KernelReader::readRunningReduction() {
+  auto read = [&](auto op) {
+    Lines lines = readLines(op, op.getNormalizedAxis());
+    lines.kind = combiningKindOf(op);
+    lines.isReversed = op.getReverse();
+    if (op->getNumOperands() == 2)
+      lines.factors = readableViewOf(op->getOperand(1)).access;
+    return lines;
+  };
+  if (auto sums = find<CumsumOp>())
+    return read(sums);
+  if (auto maxima = find<CummaxOp>())
+    return read(maxima);
+  return std::nullopt;
+}
+
+std::optional<Matrices> KernelReader::readMatrices() {
+  auto ops = kernel.getOps();
+  auto op = llvm::find_if(ops, [](Operation &each) {
+    return isa<CholeskyOp, LuOp, SolveTriangularOp>(each);
+  });
+  if (op == ops.end())
+    return std::nullopt;
+  View matrix = readableViewOf(op->getOperand(0));
+  Matrices matrices{&*op,
+                    product(ArrayRef(matrix.extents).drop_back(2)),
+                    matrix.extents.back(),
+                    matrix.access,
+                    {}};
+  for (Value result : op->getResults())
+    matrices.results.push_back(
+        result.use_empty() ? Access() : destinationsOf(result).front().access);
+  if (op->getNumOperands() == 2) {
+    View rhs = readableViewOf(op->getOperand(1));
+    matrices.rhs = rhs.access;
+    matrices.columns = rhs.extents.back();
+  }
+  return matrices;
 }
 
 Lines KernelReader::read(SortOp op) {
@@ -252,13 +295,13 @@ std::optional<Producer> KernelReader::readProducer(Value operand) {
   return producer;
 }
 
-Scatter KernelReader::read(ScatterAddOp op) {
+Scatter KernelReader::read(ScatterOpInterface op) {
   auto operandView = [&](Value operand) {
     return operand.getDefiningOp<GenericOp>() ? viewOf(operand)
                                               : readableViewOf(operand);
   };
   View indices = operandView(op.getIndices());
-  View result = destinationsOf(op.getResult()).front();
+  View result = destinationsOf(op->getResult(0)).front();
   ArrayRef<Index> shape = result.extents;
   int64_t axis = op.getNormalizedAxis();
   int64_t shared = op.getBatchDims();
@@ -270,7 +313,8 @@ Scatter KernelReader::read(ScatterAddOp op) {
           product(ArrayRef(indices.extents).drop_front(shared)),
           shape[axis],
           product(shape.drop_front(axis + 1)),
-          op->hasAttr(Scatter::kAccumulates)};
+          op->hasAttr(Scatter::kAccumulates),
+          combiningKindOf(op)};
 }
 
 Index Scatter::row(ImplicitLocOpBuilder &b, Index item, Index update) const {

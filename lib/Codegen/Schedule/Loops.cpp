@@ -63,3 +63,42 @@ Carried schedule::emitBranch(ImplicitLocOpBuilder &b, Condition condition,
   }
   return branch.getResults();
 }
+
+void schedule::emitEach(ImplicitLocOpBuilder &b, Span span,
+                        function_ref<void(Index)> body) {
+  emitLoop(b, span, {}, [&](Index i, Carried none) {
+    body(i);
+    return none;
+  });
+}
+
+void schedule::emitEither(ImplicitLocOpBuilder &b, Condition condition,
+                          function_ref<void(bool)> side) {
+  emitBranch(b, condition, {}, [&](bool holds) {
+    side(holds);
+    return Carried();
+  });
+}
+
+Index schedule::emitPartitionPoint(ImplicitLocOpBuilder &b, Span span,
+                                   function_ref<Condition(Index)> isBefore) {
+  Carried bounds = values(b, {span.begin, span.begin + span.size});
+  auto search = scf::WhileOp::create(b, ValueRange(bounds).getTypes(), bounds,
+                                     nullptr, nullptr);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(search.getBeforeBody());
+  ValueRange open = search.getBeforeArguments();
+  scf::ConditionOp::create(b, (Index(b, open[0]) < Index(b, open[1])).value(b),
+                           open);
+  b.setInsertionPointToStart(search.getAfterBody());
+  auto position = [&](Value value) {
+    return Index(b, value).within(0, int64_t(1) << 61);
+  };
+  Index low = position(search.getAfterArguments()[0]),
+        high = position(search.getAfterArguments()[1]),
+        middle = floorDiv(low + high, 2);
+  Condition goesUp = isBefore(middle);
+  scf::YieldOp::create(b, values(b, {goesUp.select(middle + 1, low),
+                                     goesUp.select(high, middle)}));
+  return position(search.getResult(0));
+}

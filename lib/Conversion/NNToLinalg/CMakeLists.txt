@@ -1,12 +1,15 @@
 nn_add_library(NNToLinalg
   Contractions.cpp
   Elementwise.cpp
+  Fourier.cpp
+  FourierStages.cpp
   Movement.cpp
   NNToLinalg.cpp
   PoolWindows.cpp
   Pooling.cpp
   Reductions.cpp
   Shift.cpp
+  SpecialFunctions.cpp
   TensorOps.cpp
 
   LINK

@@ -1,6 +1,7 @@
 //===- Elementwise.cpp - Activations, and upstream elementwise ops --------===//
 
 #include "Patterns.h"
+#include "SpecialFunctions.h"
 
 #include "nn/Dialect/NN/Builders/LoopNest.h"
 #include "nn/Dialect/NNOps.h"
@@ -35,14 +36,18 @@ static Expr gelu(Expr x) {
 }
 
 /// An activation of a tensor comes here once it has moved into a loop.
-template <typename OpT, Expr (*formula)(Expr)>
+template <typename OpT, auto Formula>
 static LogicalResult expandActivation(OpT op, PatternRewriter &rewriter) {
   if (isa<TensorType>(op.getType()))
     return failure();
   ImplicitLocOpBuilder b(op.getLoc(), rewriter);
   Expr x(b, op.getInput());
-  rewriter.replaceOp(op,
-                     convert(formula(widen(x)), x.getElementType()).getValue());
+  Expr y;
+  if constexpr (std::is_same_v<OpT, PolygammaOp>)
+    y = Formula(widen(x), op.getOrder());
+  else
+    y = Formula(widen(x));
+  rewriter.replaceOp(op, convert(y, x.getElementType()).getValue());
   return success();
 }
 
@@ -101,6 +106,9 @@ void nn::populateElementwiseLowerings(RewritePatternSet &patterns) {
   patterns.add(expandActivation<SigmoidOp, logistic>);
   patterns.add(expandActivation<SoftplusOp, softplus>);
   patterns.add(expandActivation<GeluOp, gelu>);
+  patterns.add(expandActivation<LgammaOp, logGamma>);
+  patterns.add(expandActivation<PolygammaOp, polygamma>);
+  patterns.add(expandActivation<ErfinvOp, inverseErf>);
   addLowering<StopGradientOp, NormalizeGradientOp>(
       patterns,
       [](ImplicitLocOpBuilder &, Operation *op) { return op->getOperand(0); });

@@ -69,6 +69,7 @@ struct ConvertNNToLinalgPass
     patterns.add<ExpandComposite>(root->getContext());
     populateContractionLowerings(patterns);
     populateElementwiseLowerings(patterns);
+    populateFourierLowerings(patterns);
     populateMovementLowerings(patterns);
     populatePoolingLowerings(patterns);
     populateReductionLowerings(patterns);
@@ -81,10 +82,11 @@ struct ConvertNNToLinalgPass
     if (failed(rewriteGreedily(root, std::move(patterns), config)))
       return root->emitError("the lowering to linalg did not converge");
 
+    // An expansion may have brought more.
+    inlineHints(root);
     return reject(root, "has no lowering to linalg", [](Operation *op) {
       return isa_and_present<NNDialect>(op->getDialect()) &&
-             !isa<AssertOp, BarrierOp, CumsumOp, PrintOp, ScatterAddOp, SortOp>(
-                 op);
+             !isa<AssertOp, BarrierOp, PrintOp>(op) && !hasOwnSchedule(op);
     });
   }
 };

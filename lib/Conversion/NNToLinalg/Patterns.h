@@ -15,6 +15,7 @@ namespace mlir::nn {
 
 void populateContractionLowerings(RewritePatternSet &patterns);
 void populateElementwiseLowerings(RewritePatternSet &patterns);
+void populateFourierLowerings(RewritePatternSet &patterns);
 void populateMovementLowerings(RewritePatternSet &patterns);
 void populatePoolingLowerings(RewritePatternSet &patterns);
 void populateReductionLowerings(RewritePatternSet &patterns);

@@ -1,5 +1,6 @@
 """The dialect's layers. The reference of the ops gives each one's formula and constraints."""
 
+from .attention import attention
 from .convolution import conv, conv_lstm, conv_transpose
 from .indexing import cross_entropy, expand_like, gather
 from .normalization import batch_norm, layer_norm
@@ -10,6 +11,7 @@ __all__ = [
     "active_shift",
     "adaptive_avg_pool",
     "adaptive_max_pool",
+    "attention",
     "avg_pool",
     "batch_norm",
     "conv",

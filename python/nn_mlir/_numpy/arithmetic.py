@@ -10,6 +10,7 @@ from .._tracing.constants import lift
 from .._tracing.conversion import as_float, cast, floats, promote
 from .._tracing.entry import operation
 from .._tracing.errors import ShapeError
+from .._tracing.pairs import by_parts
 from .._tracing.primitives import elementwise, filled, number
 from .factories import Binary, Unary, choose_op, named
 from .logic import isnan, isneginf, isposinf, where
@@ -82,8 +83,8 @@ def power(x: ArrayLike, y: ArrayLike, /) -> Array:
     is_float, known = dtypes.is_float(x.dtype), y._known()
     if known is not None and not is_float and (known < 0).any():
         raise ShapeError(f"the integers {x._describe()} cannot be raised to a negative power")
-    if known is not None and not known.ndim:
-        exponent = float(known)
+    if known is not None and not known.ndim and not known.imag:
+        exponent = float(known.real)
         if exponent.is_integer() and 1 <= exponent <= _LARGEST_UNROLLED_POWER:
             return _whole_power(x, int(exponent))
         if exponent == 0.5:
@@ -199,6 +200,8 @@ def nan_to_num(
     x = lift(x)
     if not dtypes.is_float(x.dtype):
         return x
+    if dtypes.is_complex(x.dtype):
+        return by_parts(lambda part: nan_to_num(part, nan=nan, posinf=posinf, neginf=neginf), x)
     largest = float(np.nextafter(np.array(np.inf, x.dtype), np.zeros((), x.dtype)))
     finite = where(isposinf(x), largest if posinf is None else posinf, x)
     finite = where(isneginf(x), -largest if neginf is None else neginf, finite)

@@ -27,7 +27,9 @@ def _untraced(x: object) -> Array:
 def _new_dtype(dtype: DTypeLike | None, found: DType, weak: bool) -> DType:
     if dtype is not None:
         return as_dtype(dtype)
-    return as_dtype(np.float32 if weak and dtypes.is_float(found) else found)
+    if weak and dtypes.is_float(found):
+        return as_dtype(np.complex64 if dtypes.is_complex(found) else np.float32)
+    return as_dtype(found)
 
 
 def asarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:

@@ -1,14 +1,18 @@
 """Roots, exponentials, logarithms and trigonometry."""
 
 import math
+import operator
 
 from .._tracing.array import Array, ArrayLike
 from .._tracing.conversion import as_float, floats
 from .._tracing.entry import operation
-from .._tracing.primitives import elementwise
+from .._tracing.errors import ShapeError
+from .._tracing.primitives import elementwise, nn_op
 from .arithmetic import maximum
 from .factories import of_floats
 from .logic import isinf, where
+
+_HIGHEST_POLYGAMMA = 100
 
 sqrt = of_floats("sqrt", "math.sqrt")
 rsqrt = of_floats("rsqrt", "math.rsqrt", "`1 / sqrt(x)`.")
@@ -35,6 +39,18 @@ arccosh = of_floats("arccosh", "math.acosh")
 arctanh = of_floats("arctanh", "math.atanh")
 erf = of_floats("erf", "math.erf", "The error function.")
 erfc = of_floats("erfc", "math.erfc", "`1 - erf(x)`, without the cancellation.")
+erfinv = of_floats("erfinv", "nn.erfinv", "The inverse of `erf`.")
+lgamma = of_floats("lgamma", "nn.lgamma", "`log(abs(gamma(x)))`.")
+digamma = of_floats("digamma", "nn.polygamma", "The derivative of `lgamma`.")
+
+
+@operation
+def polygamma(n: int, x: ArrayLike) -> Array:
+    """The `n`-th derivative of `digamma`."""
+    if not 0 <= operator.index(n) <= _HIGHEST_POLYGAMMA:
+        raise ShapeError(f"polygamma has the order {n}, outside [0, {_HIGHEST_POLYGAMMA}]")
+    x = as_float(x)
+    return nn_op("polygamma", [x], x._sizes, order=operator.index(n))
 
 
 @operation

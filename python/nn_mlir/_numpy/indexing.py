@@ -10,13 +10,14 @@ from .._tracing import dtypes, primitives, sizes
 from .._tracing.arguments import as_shape, as_size
 from .._tracing.array import Array, ArrayLike, as_extent
 from .._tracing.constants import lift
-from .._tracing.conversion import as_int64, cast
+from .._tracing.conversion import as_int64, cast, from_signed_keys, signed_keys
 from .._tracing.elements import Element
 from .._tracing.entry import operation
 from .._tracing.errors import BoundsError, ShapeError, TraceError
 from .._tracing.primitives import gather, replaced, scatter_add
 from .._transforms.control_flow import fori_loop
 from . import arithmetic
+from .joining import concatenate
 from .logic import where
 from .notation import read_element, read_filled
 from .selection import Selection, checked_positions, from_front
@@ -25,27 +26,18 @@ from .shapes import along_axis, moveaxis, ravel
 _FEW_ROWS = 8
 
 
-def last_writers(positions: Array, extent: sizes.Size, is_unique: bool) -> Array:
+def last_writers(positions: Array, extent: sizes.Size) -> Array:
     """For each place, one more than the number of the last update that names it, or 0."""
     positions = ravel(positions)
-    (count,) = positions._sizes
-    numbers = primitives.iota([count]) + 1
+    numbers = primitives.iota(positions._sizes) + 1
+    return arithmetic.maximum(primitives.scatter("max", numbers, positions, (extent,), 0), 0)
 
-    def tally(votes: Array) -> Array:
-        return scatter_add(cast(votes, dtypes.INT64), positions, (extent,), 0)
 
-    # Scatters can only add. So rivals are compared one bit at a time, from the top.
-    bits = count.bit_length() if isinstance(count, int) else 48
-
-    def eliminate(round: Array, is_ahead: Array) -> Array:
-        has_bit = is_ahead & ((numbers >> (bits - 1 - round)) & 1 == 1)
-        return where(gather(tally(has_bit), positions, 0) > 0, has_bit, is_ahead)
-
-    known = positions._known()
-    if is_unique or (known is not None and np.unique(known).size == known.size):
-        return tally(numbers)
-    everyone = primitives.filled(True, [count], dtypes.BOOL)
-    return tally(where(fori_loop(0, bits, eliminate, everyone), numbers, 0))
+def gather_along(x: Array, axis: int, index: Array) -> Array:
+    """`index` has the shape of `x`, but for `axis`."""
+    last = x.ndim - 1
+    rows, places = moveaxis(x, axis, last), moveaxis(index, axis, last)
+    return moveaxis(gather(rows, places, last, last), last, axis)
 
 
 def _as_update(values: ArrayLike, x: Array, shape: sizes.Shape) -> Array:
@@ -111,7 +103,7 @@ class Place:
 
     @operation
     def set(self, values: ArrayLike, *, unique_indices: bool = False) -> Array:
-        """Where indices repeat, the last wins. Promising that none does is faster."""
+        """Where indices repeat, the last wins."""
         if (masked := self._under_mask(lambda _, new: new, values)) is not None:
             return masked
         selection = Selection(lift(self._x), self._index)
@@ -124,7 +116,7 @@ class Place:
         if _names_few_rows(selection):
             return _update_in_turn(selection, update, lambda _, new: new)
         axis, shape = selection.axis, selection.table_shape
-        writers = last_writers(selection.positions, shape[axis], unique_indices or is_uniform)
+        writers = last_writers(selection.positions, shape[axis])
         if is_uniform:
             chosen = _as_update(values, selection.x, ())
         else:
@@ -168,10 +160,31 @@ class Place:
         return self._combine(arithmetic.divide, values, unique_indices)
 
     def min(self, values: ArrayLike, *, unique_indices: bool = False) -> Array:
-        return self._combine(arithmetic.minimum, values, unique_indices)
+        """Ties share the gradient evenly."""
+        return self._extreme("min", arithmetic.minimum, values)
 
     def max(self, values: ArrayLike, *, unique_indices: bool = False) -> Array:
-        return self._combine(arithmetic.maximum, values, unique_indices)
+        """Ties share the gradient evenly."""
+        return self._extreme("max", arithmetic.maximum, values)
+
+    @operation
+    def _extreme(
+        self, kind: str, combine: Callable[[Array, Array], Array], values: ArrayLike
+    ) -> Array:
+        if (masked := self._under_mask(combine, values)) is not None:
+            return masked
+        selection = Selection(lift(self._x), self._index)
+        update = _as_update(values, selection.x, selection.shape)
+        table, axis = selection.table(), selection.axis
+        if selection.positions is None:
+            return selection.with_table(combine(table, update))
+        # The table's own rows compete too.
+        positions, extent = ravel(selection.positions), table._sizes[axis]
+        rows = primitives.reshape(update, replaced(table._sizes, axis, *positions._sizes))
+        keys = signed_keys(concatenate([table, rows], axis))
+        places = concatenate([primitives.iota([extent]), positions])
+        best = primitives.scatter(kind, keys, places, table._sizes, axis)
+        return selection.with_table(from_signed_keys(best, table))
 
     @operation
     def _combine(

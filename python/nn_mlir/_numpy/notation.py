@@ -13,6 +13,7 @@ from .._tracing.elements import Counter, Element, Linear, Loop, Read, linear_for
 from .._tracing.entry import transformation
 from .._tracing.errors import BoundsError, ShapeError, TraceError
 from .._tracing.generic import write_generic
+from .._tracing.pairs import by_parts, refuse_complex
 from .arithmetic import clip
 from .factories import choose_op
 from .logic import where
@@ -49,6 +50,11 @@ def _overhang(form: Linear, extent: sizes.Size) -> tuple[sizes.Size, sizes.Size]
 
 def read_element(x: Array, parts: Sequence[object], fill_value: ArrayLike | None) -> Array:
     """`x[parts]`, where some of them depend on an index."""
+    if dtypes.is_complex(x.dtype) and fill_value is None:
+        return by_parts(lambda part: read_element(part, parts, None), x)
+    if dtypes.is_complex(x.dtype):
+        fill = cast(lift(fill_value), x.dtype, x._weak)
+        return by_parts(lambda part, value: read_element(part, parts, value), x, fill)
     subscripts = _as_subscripts(x, parts)
     if any(subscript.ndim for subscript in subscripts):
         raise BoundsError("an array of indices cannot stand beside one of index notation")
@@ -103,7 +109,12 @@ def fromfunction(function: Callable[..., ArrayLike], shape: ShapeLike) -> Array:
     values that it has read or computed, apply any elementwise function, and reduce with
     `sum_over`, `prod_over`, `max_over` and `min_over`. The result has every derivative.
     """
-    element, loops = _apply(function, shape)
+    return _tabulate(*_apply(function, shape))
+
+
+def _tabulate(element: Array, loops: list[Loop]) -> Array:
+    if dtypes.is_complex(element.dtype):
+        return by_parts(lambda part: _tabulate(part, loops), element)
     if not loops_of(element) <= set(loops):
         raise TraceError("fromfunction's result depends on an index that is not its own")
     if isinstance(element, Read) and element.tensor._sizes == tuple(x.extent for x in loops):
@@ -117,6 +128,9 @@ def _reduce(element: Array, loops: Sequence[Loop], start: float, **ops: str) -> 
     """Becomes an array over the other indices that `element` depends on, and reads from that."""
     if not loops:
         return element
+    if dtypes.is_complex(element.dtype) and ops["f"] == "addf":
+        return by_parts(lambda part: _reduce(part, loops, start, **ops), element)
+    refuse_complex("a product, maximum or minimum over indices", [element])
     free = sorted(loops_of(element) - set(loops))
     combiner = f"arith.{choose_op('a reduction', [element], ops)}"
     table = write_generic(element, free, loops, combiner, start)

@@ -15,6 +15,7 @@ from .._tracing.conversion import cast, promote
 from .._tracing.entry import operation
 from .._tracing.errors import ShapeError, TraceError
 from .._tracing.sizes import Size
+from .complex import bilinear, conjugate
 from .creation import eye
 from .joining import pad, stack
 from .logic import where
@@ -28,6 +29,8 @@ def _shapes(*arrays: Array) -> str:
 
 def _batched_product(a: Array, b: Array) -> Array:
     """Both have the same leading extents."""
+    if dtypes.is_complex(a.dtype):
+        return bilinear(_batched_product, a, b)
     if dtypes.is_float(a.dtype):
         return primitives.nn_op("matmul", [a, b], (*a._sizes[:-1], b._sizes[-1]))
     sizes.require_equal(a._sizes[-1], b._sizes[-2], "a product has inner extents {0} and {1}")
@@ -210,12 +213,12 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
 
 @operation
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
-    return inner(ravel(a), ravel(b))
+    return inner(ravel(conjugate(a)), ravel(b))
 
 
 @operation
 def vecdot(a: ArrayLike, b: ArrayLike, /, *, axis: int = -1) -> Array:
-    return einsum("...i,...i", moveaxis(a, axis, -1), moveaxis(b, axis, -1))
+    return einsum("...i,...i", moveaxis(conjugate(a), axis, -1), moveaxis(b, axis, -1))
 
 
 @operation

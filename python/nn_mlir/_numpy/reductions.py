@@ -1,7 +1,4 @@
-"""Reductions, and running sums and products."""
-
-import builtins
-from collections.abc import Callable
+"""Reductions and differences."""
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,20 +7,26 @@ from .._tracing import dtypes, primitives, sizes
 from .._tracing.arguments import as_axes
 from .._tracing.array import Array, ArrayLike, Axes, as_extent
 from .._tracing.constants import as_dtype, lift
-from .._tracing.conversion import as_accumulator, as_bool, as_float, cast, floats
+from .._tracing.conversion import (
+    as_accumulator,
+    as_bool,
+    as_float,
+    cast,
+    floats,
+    from_signed_keys,
+    signed_keys,
+)
 from .._tracing.entry import operation
 from .._tracing.errors import ShapeError
 from .._tracing.primitives import elementwise, replaced
-from .._transforms.control_flow import scan
 from .arithmetic import maximum
+from .complex import squared_magnitude
 from .elementary import exp, log, sqrt
 from .joining import concatenate
 from .logic import isfinite, isnan
 from .logic import where as choose
 from .notation import fromfunction, prod_over
 from .shapes import along_axis, moveaxis
-
-_INT8 = np.dtype(np.int8)
 
 
 def _reduced_shape(a: Array, axes: list[int], keepdims: bool) -> list[sizes.Size]:
@@ -115,7 +118,7 @@ def var(
     where: ArrayLike | None = None,
 ) -> Array:
     a = _as_averaged(a, dtype)
-    squares = _masked(centre(a, axis, where), where, 0) ** 2
+    squares = squared_magnitude(_masked(centre(a, axis, where), where, 0))
     if where is None and ddof == 0:
         return mean(squares, axis, keepdims=keepdims)
     return sum(squares, axis, keepdims=keepdims) / maximum(
@@ -155,11 +158,6 @@ def average(
     return sum(a * weights, axis, keepdims=keepdims) / sum(weights, axis, keepdims=keepdims)
 
 
-def _flip_sign(a: Array) -> Array:
-    """The ops compare integers as signed, and flipping the top bit keeps the unsigned order."""
-    return a ^ (1 << (8 * a.dtype.itemsize - 1)) if a.dtype.kind == "u" else a
-
-
 def _require_elements(name: str, a: Array, axis: Axes) -> None:
     for n in as_axes(axis, a._sizes):
         message = f"{name} needs an element, but axis {n} of {a._describe()} is empty"
@@ -185,9 +183,7 @@ def _extreme(
 
 
 def _unchecked_extreme(name: str, a: Array, axis: Axes, keepdims: bool) -> Array:
-    if a.dtype == bool:
-        return _reduce(name, cast(a, _INT8), axis, keepdims) > 0
-    return _flip_sign(_reduce(name, _flip_sign(a), axis, keepdims))
+    return from_signed_keys(_reduce(name, signed_keys(a), axis, keepdims), a)
 
 
 @operation
@@ -244,19 +240,19 @@ def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) ->
 def argmax(a: ArrayLike, axis: int | None = None, *, keepdims: bool = False) -> Array:
     a = lift(a)
     _require_elements("argmax", a, axis)
-    x, along = along_axis(cast(a, _INT8) if a.dtype == bool else _flip_sign(a), axis)
+    x, along = along_axis(signed_keys(a), axis)
     found = primitives.nn_op("argmax", [x], replaced(x._sizes, along), dtypes.INT64, axis=along)
     return primitives.reshape(found, _reduced_shape(a, as_axes(axis, a._sizes), keepdims))
 
 
-def _reversed_order(a: Array) -> Array:
+def reversed_order(a: Array) -> Array:
     return -a if dtypes.is_float(a.dtype) else ~a
 
 
 @operation
 def argmin(a: ArrayLike, axis: int | None = None, *, keepdims: bool = False) -> Array:
     _require_elements("argmin", lift(a), axis)
-    return argmax(_reversed_order(lift(a)), axis, keepdims=keepdims)
+    return argmax(reversed_order(lift(a)), axis, keepdims=keepdims)
 
 
 @operation
@@ -294,39 +290,6 @@ def logsumexp(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Arr
     peak = choose(isfinite(peak), peak, 0)
     total = log(sum(exp(a - peak), axis, keepdims=keepdims))
     return total + primitives.reshape(peak, total._sizes)
-
-
-def running(combine: Callable[[Array, Array], Array], unit: float, a: Array, axis: int) -> Array:
-    extent, none = a._sizes[axis], [0] * a.ndim
-    if not isinstance(extent, int):
-        start = primitives.filled(unit, replaced(a._sizes, axis), a.dtype, a._weak)
-        _, totals = scan(lambda total, x: (combine(total, x),) * 2, start, moveaxis(a, axis, 0))
-        return moveaxis(totals, 0, axis)
-    # Each round doubles the run of terms that an element holds (Hillis and Steele, 1986).
-    for distance in (1 << n for n in range(builtins.max(extent - 1, 0).bit_length())):
-        earlier = primitives.slice_along(a, axis, 0, extent - distance)
-        before = replaced(none, axis, distance)
-        a = combine(primitives.pad(earlier, before, none, primitives.number(unit, a.dtype)), a)
-    return a
-
-
-@operation
-def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
-    a, axis = along_axis(as_accumulator(a, dtype), axis)
-    if a.dtype == bool:
-        return cumsum(a, axis, dtypes.INT64) != 0
-    return primitives.nn_op("cumsum", [a], a._sizes, axis=axis)
-
-
-@operation
-def cumprod(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
-    a, axis = along_axis(as_accumulator(a, dtype), axis)
-    if a.dtype == bool:
-        return cumprod(a, axis, dtypes.INT64) != 0
-    # Adding -0 changes no sign.
-    zero = -0.0 if dtypes.is_float(a.dtype) else 0
-    start = choose(primitives.iota(a._sizes, axis) == 0, a, zero)
-    return primitives.nn_op("cumsum", [start, a], a._sizes, axis=axis)
 
 
 @operation

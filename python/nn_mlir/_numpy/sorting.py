@@ -6,17 +6,17 @@ from .._tracing import dtypes, primitives, sizes
 from .._tracing.arguments import as_axes, as_size
 from .._tracing.array import Array, ArrayLike, Axes, as_extent
 from .._tracing.constants import lift
-from .._tracing.conversion import as_float, cast, floats, promote
+from .._tracing.conversion import as_float, cast, floats, promote, signed_keys
 from .._tracing.entry import operation
 from .._tracing.errors import ShapeError
+from .._tracing.pairs import refuse_complex
 from .._transforms.control_flow import fori_loop
 from .arithmetic import clip, floor, minimum
-from .indexing import take_along_axis
+from .indexing import gather_along
 from .logic import isnan, where
 from .shapes import along_axis, expand_dims, moveaxis, ravel
 
 _MOST_BITS = 48
-_LOW_BITS = 2**32 - 1
 
 
 def _precedes(x: Array, y: Array) -> Array:
@@ -30,23 +30,17 @@ def _bit_length(number: sizes.Size) -> int | Array:
     return ((1 << primitives.iota([_MOST_BITS])) <= as_extent(number)).sum()
 
 
-def _ranks(a: Array) -> Array:
-    """Integers in the order of the elements. Zeros are equal, and NaN is largest."""
-    wide = dtypes.INT64 if a.dtype.itemsize == 8 else dtypes.INT32
-    limits = np.iinfo(wide)
-    if not dtypes.is_float(a.dtype):
-        is_unsigned = a.dtype.kind == "u" and a.dtype.itemsize >= 4
-        return cast(a, wide) ^ limits.min if is_unsigned else cast(a, wide)
-    a = cast(primitives.elementwise("nn.stop_gradient", a), np.dtype(f"f{wide.itemsize}"))
-    bits = primitives.elementwise("arith.bitcast", a, dtype=wide)
-    size = bits & limits.max
-    return where(isnan(a), limits.max, where(bits < 0, -size, size))
-
-
-def _order(ranks: Array) -> Array:
-    """For ranks that fit in 32 bits. Sorting each with its position keeps ties in order."""
-    keys = (cast(ranks, dtypes.INT64) << 32) | primitives.iota(ranks._sizes, ranks.ndim - 1)
-    return primitives.nn_op("sort", [keys], keys._sizes) & _LOW_BITS
+def first_in_order(a: Array, axis: int, count: sizes.Size, descending: bool) -> Array:
+    """The first `count` positions that a stable sort gives."""
+    refuse_complex("a sort", [a])
+    return primitives.result(
+        "nn.argsort",
+        [signed_keys(a)._value(), *sizes.dynamic_values([count])],
+        primitives.replaced(a._sizes, axis, count),
+        dtypes.INT64,
+        axis=axis,
+        descending=bool(descending),
+    )
 
 
 @operation
@@ -55,26 +49,15 @@ def argsort(
 ) -> Array:
     """It is always stable."""
     a, axis = along_axis(a, axis)
-    count = a._sizes[axis]
-    if count in (0, 1):
-        return primitives.iota(a._sizes, axis)
-    sizes.require_non_negative(_LOW_BITS - count, "a sort takes fewer than 2^32 elements in a row")
-    ranks = _ranks(moveaxis(a, axis, -1))
-    ranks = ~ranks if descending else ranks
-    if ranks.dtype.itemsize == 4:
-        return moveaxis(_order(ranks), -1, axis)
-    # By the low halves, and then by the high ones.
-    last = a.ndim - 1
-    first = _order((ranks & _LOW_BITS) - 2**31)
-    second = _order(primitives.gather(ranks >> 32, first, last, last))
-    return moveaxis(primitives.gather(first, second, last, last), -1, axis)
+    return first_in_order(a, axis, a._sizes[axis], descending)
 
 
 @operation
 def sort(
     a: ArrayLike, axis: int | None = -1, *, stable: bool = True, descending: bool = False
 ) -> Array:
-    return take_along_axis(a, argsort(a, axis, descending=descending), axis)
+    a, axis = along_axis(a, axis)
+    return gather_along(a, axis, argsort(a, axis, descending=descending))
 
 
 @operation
@@ -83,8 +66,8 @@ def top_k(operand: ArrayLike, k: int) -> tuple[Array, Array]:
     x, axis = along_axis(operand, -1)
     slack = sizes.smallest(as_size(k), x._sizes[axis] - as_size(k))
     sizes.require_non_negative(slack, f"top_k cannot take {k} from each row of {x._describe()}")
-    order = primitives.slice_along(argsort(x, descending=True), axis, 0, as_size(k))
-    return take_along_axis(x, order), order
+    order = first_in_order(x, axis, as_size(k), descending=True)
+    return gather_along(x, axis, order), order
 
 
 @operation

@@ -32,6 +32,8 @@ def function_named(name: str) -> Callable[..., Array]:
 
 
 def tensor_type(shape: Sequence[object], dtype: DType) -> str:
+    if dtypes.is_complex(dtype):
+        return tensor_type((*shape, 2), dtypes.real_of(dtype))
     if len(shape) > MAX_RANK:
         raise ShapeError(f"shape {sizes.describe(shape)} has more than {MAX_RANK} axes")
     extents = "".join(f"{size}x" if isinstance(size, int) else "?x" for size in shape)
@@ -141,6 +143,14 @@ class Array:
     @property
     def mT(self) -> Array:  # noqa: N802
         return function_named("matrix_transpose")(self)
+
+    @property
+    def real(self) -> Array:
+        return function_named("real")(self)
+
+    @property
+    def imag(self) -> Array:
+        return function_named("imag")(self)
 
     @property
     def at(self) -> Indexer:
@@ -272,6 +282,7 @@ class Array:
     argsort = _method("argsort")
     astype = _method("astype")
     clip = _method("clip")
+    conj = conjugate = _method("conjugate")
     copy = _method("copy")
     cumprod = _method("cumprod")
     cumsum = _method("cumsum")
@@ -295,7 +306,7 @@ class Array:
     var = _method("var")
 
 
-ArrayLike: TypeAlias = Array | NDArray[Any] | np.generic | float | Sequence[Any] | DeviceArray
+ArrayLike: TypeAlias = Array | NDArray[Any] | np.generic | complex | Sequence[Any] | DeviceArray
 
 
 def _size_operator(

@@ -24,7 +24,9 @@ class Constant(Array):
 
     def is_literal(self) -> bool:
         """Whether it is a number that belongs in the text, where it can fold."""
-        return self.data.size == 1 and (not ir.current_trace().is_eager or self.data in (0, 1))
+        if self.data.size != 1 or dtypes.is_complex(self.dtype):
+            return False
+        return not ir.current_trace().is_eager or self.data in (0, 1)
 
     def _known(self) -> NDArray[Any]:
         return self.data
@@ -49,9 +51,11 @@ def constant_value(data: NDArray[Any]) -> ir.Value:
 
 def as_dtype(dtype: DTypeLike) -> DType:
     result = np.dtype(dtype).newbyteorder("=")
-    dtypes.format_type(result)
+    dtypes.format_type(dtypes.real_of(result))
     trace = ir.thread.trace
-    return dtypes.FLOAT64 if trace and trace.widens_floats and dtypes.is_float(result) else result
+    if trace and trace.widens_floats and dtypes.is_float(result):
+        return dtypes.complex_of(dtypes.FLOAT64) if dtypes.is_complex(result) else dtypes.FLOAT64
+    return result
 
 
 def to_numpy(x: object) -> NDArray[Any]:
@@ -59,7 +63,7 @@ def to_numpy(x: object) -> NDArray[Any]:
     if isinstance(x, np.ndarray) and hasattr(x, "mask"):
         raise TraceError("a masked array would lose its mask; pass its filled() array")
     is_array = hasattr(x, "__array__") or hasattr(x, "__dlpack__")
-    if is_array or isinstance(x, int | float | list | tuple | range):
+    if is_array or isinstance(x, int | float | complex | list | tuple | range):
         return as_numpy(x)
     found = f"; {REGISTER_IT}" if dataclasses.is_dataclass(x) else f": {x!r:.60}"
     raise TraceError(f"expected an array or a number, but got {type(x).__name__}{found}")
@@ -68,7 +72,7 @@ def to_numpy(x: object) -> NDArray[Any]:
 def is_python_data(x: object) -> bool:
     if isinstance(x, list | tuple | range):
         return all(map(is_python_data, x))
-    return isinstance(x, int | float) and not isinstance(x, np.generic)
+    return isinstance(x, int | float | complex) and not isinstance(x, np.generic)
 
 
 def holds_traced(x: object) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import dtypes
+from . import dtypes, pairs
 from .array import Array
 from .constants import Constant, as_dtype, lift
 from .dtypes import DType
@@ -51,9 +51,26 @@ def _float_to_integer(x: Array, dtype: DType) -> Array:
     return elementwise(f"arith.fpto{'u' if dtype.kind == 'u' else 's'}i", x, dtype=dtype)
 
 
+def _cast_complex(x: Array, dtype: DType, weak: bool) -> Array:
+    if dtype == dtypes.BOOL:
+        return x != 0
+    if not dtypes.is_complex(dtype):
+        raise TraceError(f"{dtype} cannot hold {x._describe()}; take its real, imag or abs")
+    if isinstance(x, Constant) and not x.ndim:
+        return _cast_constant(x, dtype, weak)
+    if x.dtype == dtype and not isinstance(x, pairs.Pair):
+        return x._relabel(dtype, weak)
+    (real, imaginary), part = pairs.parts(x), dtypes.real_of(dtype)
+    return pairs.Pair(
+        cast(real, part, weak), None if imaginary is None else cast(imaginary, part, weak)
+    )
+
+
 def cast(x: Array, dtype: DType, weak: bool = False) -> Array:
     if (x.dtype, x._weak) == (dtype, weak):
         return x
+    if dtypes.is_complex(x.dtype) or dtypes.is_complex(dtype):
+        return _cast_complex(x, dtype, weak)
     from_float, to_float = dtypes.is_float(x.dtype), dtypes.is_float(dtype)
     if from_float and dtypes.is_integer(dtype):
         return _float_to_integer(x, dtype)._relabel(dtype, weak)
@@ -100,6 +117,17 @@ def as_accumulator(x: object, dtype: DTypeLike | None = None) -> Array:
     if dtypes.is_float(x.dtype):
         return x
     return cast(x, np.dtype(np.uint64 if x.dtype.kind == "u" else np.int64), x._weak)
+
+
+def signed_keys(x: Array) -> Array:
+    """Numbers in the order of `x`, for ops that take integers for signed and take no bools."""
+    if x.dtype == dtypes.BOOL:
+        return cast(x, np.dtype(np.int8))
+    return x ^ (1 << (8 * x.dtype.itemsize - 1)) if x.dtype.kind == "u" else x
+
+
+def from_signed_keys(keys: Array, model: Array) -> Array:
+    return keys > 0 if model.dtype == dtypes.BOOL else signed_keys(keys)
 
 
 def as_bool(x: object) -> Array:

@@ -26,13 +26,28 @@ _TYPE_NAMES = {
 
 
 def format_type(dtype: DType) -> str:
+    if is_complex(dtype):
+        raise TraceError(f"this function does not take {dtype}; apply it to the real and imag")
     if dtype.name not in _TYPE_NAMES:
         raise TraceError(f"dtype {dtype} is not supported; use a bool, an integer or a float")
     return _TYPE_NAMES[dtype.name]
 
 
 def is_float(dtype: DType) -> bool:
+    """A complex number counts."""
     return dtype.kind not in "biu"
+
+
+def is_complex(dtype: DType) -> bool:
+    return dtype.kind == "c"
+
+
+def real_of(dtype: DType) -> DType:
+    return np.dtype(f"f{dtype.itemsize // 2}") if is_complex(dtype) else dtype
+
+
+def complex_of(real: DType) -> DType:
+    return np.dtype(f"c{max(8, 2 * real.itemsize)}")
 
 
 def is_integer(dtype: DType) -> bool:
@@ -43,6 +58,13 @@ def signed(dtype: DType) -> DType:
     return np.dtype(f"i{dtype.itemsize}") if dtype.kind == "u" else dtype
 
 
+def stored(data: NDArray[Any]) -> NDArray[Any]:
+    """A view as compiled code sees it: integers are signed, and a complex number is a pair."""
+    if is_complex(data.dtype):
+        return data[..., None].view(real_of(data.dtype).newbyteorder(data.dtype.byteorder))
+    return data.view(signed(data.dtype))
+
+
 def _category(dtype: DType) -> int:
     return 2 if is_float(dtype) else int(is_integer(dtype))
 
@@ -51,9 +73,12 @@ def join(operands: Iterable[tuple[DType, bool]]) -> tuple[DType, bool]:
     """Promotes pairs of a dtype and whether it is weak.
 
     Bools yield to integers, and integers to floats. Within a category NumPy's rules hold, and
-    weak types count only if there is no other.
+    weak types count only if there is no other. A complex number is promoted as its parts are.
     """
     pairs = list(operands)
+    if any(is_complex(dtype) for dtype, _ in pairs):
+        real, weak = join((real_of(dtype), weak) for dtype, weak in pairs)
+        return complex_of(real), weak
     highest = max(_category(dtype) for dtype, _ in pairs)
     strong = {dtype for dtype, weak in pairs if not weak and _category(dtype) == highest}
     if not strong:
@@ -75,6 +100,7 @@ def format_number(number: NDArray[Any]) -> str:
 
 
 def format_elements(data: NDArray[Any]) -> str:
+    data = stored(data)
     if data.size <= 1:
         return f"dense<{format_number(data.reshape(())) if data.size else ''}>"
     if data.dtype == BOOL:

@@ -58,7 +58,7 @@ class Entry:
             assert value.data is not None
             if value.data.size > largest_embedded:
                 parameters.append(value)
-                passed.append(value.data.view(dtypes.signed(value.data.dtype)))
+                passed.append(dtypes.stored(value.data))
             else:
                 attributes = {"value": syntax.typed(dtypes.format_elements(value.data), value.type)}
                 text = ir.format_op("arith.constant", [], [value.type], (), attributes)
@@ -74,17 +74,17 @@ class Entry:
         return "\n".join([*self.trace.functions.values(), main + self.location]), passed
 
 
-def _is_signed(result: object) -> bool:
-    """A donated argument comes back as it went in, which may be a tensor or on a device."""
-    return isinstance(result, np.ndarray) and result.dtype.kind == "i"
+def _restore_dtype(result: Any, dtype: DType) -> Any:
+    if dtypes.is_complex(dtype):
+        return np.asarray(result).view(dtype)[..., 0]
+    # A donated argument comes back as it went in, which may be a tensor or on a device.
+    is_signed = isinstance(result, np.ndarray) and result.dtype.kind == "i"
+    return result.view(dtype) if dtype.kind == "u" and is_signed else result
 
 
-def restore_signs(results: Sequence[Any], result_dtypes: Sequence[DType]) -> list[Any]:
-    """A compiled function gives every integer as signed."""
-    return [
-        result.view(dtype) if dtype.kind == "u" and _is_signed(result) else result
-        for result, dtype in zip(results, result_dtypes, strict=True)
-    ]
+def restore_dtypes(results: Sequence[Any], result_dtypes: Sequence[DType]) -> list[Any]:
+    """Undoes `dtypes.stored` for what a compiled function gives."""
+    return [_restore_dtype(*each) for each in zip(results, result_dtypes, strict=True)]
 
 
 @functools.lru_cache(maxsize=256)
@@ -105,7 +105,7 @@ def _evaluate(thunk: Callable[[], R], trace: ir.Trace) -> R:
             if trace.runs_user_code:
                 raise
             raise type(error)(error.message, user_location()) from None
-        for place, result in zip(places, restore_signs(results, entry.result_dtypes), strict=True):
+        for place, result in zip(places, restore_dtypes(results, entry.result_dtypes), strict=True):
             leaves[place] = result
     return tree.unflatten(leaves)  # type: ignore[return-value]
 

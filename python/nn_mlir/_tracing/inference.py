@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ..errors import CompileError
 from ..program import infer_types
-from . import ir, primitives, sizes, syntax
+from . import ir, pairs, primitives, sizes, syntax
 from .array import Array, tensor_type
 from .dtypes import DType
 from .errors import ShapeError
@@ -34,6 +34,8 @@ def inferred_op(
         is_segmented: Whether the op has several lists of operands, and so needs their lengths.
         attributes: Those whose names are no Python names.
     """
+    given = [*operands, *(x for group in optional for x in group)]
+    pairs.refuse_complex(name, given)
     groups = [[value] for value in primitives.values(operands)]
     groups += map(primitives.values, optional)
     if chosen is not None:
@@ -47,7 +49,6 @@ def inferred_op(
         placeholders = [tensor_type(chosen or (), dtype)] * result_count
         types = infer_types(text, tuple(value.type for value in inputs), tuple(placeholders))
     except CompileError as error:
-        given = [*operands, *(x for group in optional for x in group)]
         reason = error.message.removeprefix(f"'nn.{name}' op ")
         described = ", ".join(x._describe() for x in given)
         raise ShapeError(f"{name} of {described}: {reason}") from None

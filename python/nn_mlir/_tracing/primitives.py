@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from ..errors import Location
-from . import dtypes, ir, sizes, syntax
+from . import dtypes, ir, pairs, sizes, syntax
 from .array import Array, tensor_type
 from .constants import Constant
 from .dtypes import DType
@@ -13,6 +13,9 @@ from .elements import Computed, Element
 from .errors import ShapeError
 from .sizes import Shape, Size
 from .syntax import Attribute
+
+# These are linear in their first operand, if no other holds floats.
+_LINEAR = {"broadcast", "cumsum", "gather", "mean", "reshape", "scatter_add", "sum", "transpose"}
 
 
 def values(arrays: Sequence[Array]) -> list[ir.Value]:
@@ -46,6 +49,11 @@ def nn_op(
     **attributes: Attribute,
 ) -> Array:
     """The result has the first operand's dtype, unless one is given."""
+    if name in _LINEAR and pairs.any_complex(operands) and not pairs.any_complex(operands[1:]):
+        return pairs.by_parts(
+            lambda *x: nn_op(name, x, shape, None, takes_sizes=takes_sizes, **attributes), *operands
+        )
+    pairs.refuse_complex(name, operands)
     inputs = values(operands) + sizes.dynamic_values(shape if takes_sizes else ())
     weak = dtype is None and operands[0]._weak
     dtype = operands[0].dtype if dtype is None else dtype
@@ -74,6 +82,8 @@ def conform(x: Array, shape: Shape) -> Array:
     type = tensor_type(shape, x.dtype)
     if type == x._type():
         return x
+    if isinstance(x, pairs.Pair):
+        return pairs.by_parts(lambda part: conform(part, shape), x)
     return result("tensor.cast", [x._value()], shape, x.dtype, x._weak)
 
 
@@ -144,6 +154,10 @@ def emit_elementwise(
 
 def elementwise(op: str, *operands: Array, dtype: DType | None = None, weak: bool = False) -> Array:
     """Broadcasts the operands. The result is like the last of them, unless `dtype` is given."""
+    if pairs.any_complex(operands):
+        if op not in pairs.FORMULAS:
+            pairs.refuse_complex(op, operands)
+        return pairs.FORMULAS[op](*operands)
     if dtype is None:
         dtype, weak = operands[-1].dtype, operands[-1]._weak
     if any(isinstance(operand, Element) for operand in operands):
@@ -163,7 +177,13 @@ def _slice_op(
     strides: Sequence[int],
 ) -> Array:
     """The result has the dtype of the last tensor."""
-    lists = (offsets, extents, strides or [1] * len(extents))
+    if isinstance(tensors[-1], pairs.Pair):
+        return pairs.by_parts(
+            lambda *x: _slice_op(name, x, shape, offsets, extents, strides), *tensors
+        )
+    lists: Sequence[Sequence[Size]] = (offsets, extents, strides or [1] * len(extents))
+    if pairs.any_complex(tensors):
+        lists = ([*lists[0], 0], [*lists[1], 2], [*lists[2], 1])
     return result(
         name,
         [*([value] for value in values(tensors)), *map(sizes.dynamic_values, lists)],
@@ -216,6 +236,8 @@ def slice_along(x: Array, axis: int, start: Size, count: Size, stride: int = 1) 
 
 
 def concatenate(parts: Sequence[Array], axis: int, shape: Shape) -> Array:
+    if pairs.any_complex(parts):
+        return pairs.by_parts(lambda *x: concatenate(x, axis, shape), *parts)
     parts = [
         conform(part, replaced(shape, axis, part._sizes[axis]))
         for part in parts
@@ -236,6 +258,8 @@ def pad(x: Array, before: Sequence[Size], after: Sequence[Size], value: Array) -
     """`value` has rank 0 and the dtype of `x`."""
     if not any(before) and not any(after):
         return x
+    if pairs.any_complex([x]):
+        return pairs.by_parts(lambda part, fill: pad(part, before, after, fill), x, value)
     shape = tuple(a + size + b for a, size, b in zip(before, x._sizes, after, strict=True))
     if not isinstance(value, Constant):
         return insert_slice(broadcast(value, shape), x, before, x._sizes)
@@ -259,11 +283,18 @@ def gather(x: Array, indices: Array, axis: int, batch_dims: int = 0) -> Array:
     return nn_op("gather", [x, indices], shape, axis=axis, batch_dims=batch_dims)
 
 
+def scatter(
+    kind: str, updates: Array, indices: Array, shape: Shape, axis: int, batch_dims: int = 0
+) -> Array:
+    """`kind` is "add", "max" or "min". The last two take integers for signed."""
+    name, operands = f"scatter_{kind}", [updates, indices]
+    return nn_op(name, operands, shape, takes_sizes=True, axis=axis, batch_dims=batch_dims)
+
+
 def scatter_add(
     updates: Array, indices: Array, shape: Shape, axis: int, batch_dims: int = 0
 ) -> Array:
-    operands = [updates, indices]
-    return nn_op("scatter_add", operands, shape, takes_sizes=True, axis=axis, batch_dims=batch_dims)
+    return scatter("add", updates, indices, shape, axis, batch_dims)
 
 
 def check_range(indices: Array, limit: Size, message: str) -> Array:

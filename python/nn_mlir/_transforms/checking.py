@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._tracing import dtypes, ir, sizes, trees
+from .._tracing import dtypes, ir, pairs, sizes, trees
 from .._tracing.array import Array
 from .._tracing.constants import lift, to_numpy
 from .._tracing.conversion import cast
@@ -47,7 +47,9 @@ class _Subject:
         self._leaves, self._structure = trees.flatten(tuple(args))
         names = trees.leaf_names(self._structure, "args")
         self._places = [n for n, leaf in enumerate(self._leaves) if self._is_float(leaf)]
-        self.point = [to_numpy(self._leaves[n]).astype(np.float64) for n in self._places]
+        given = [to_numpy(self._leaves[n]) for n in self._places]
+        self._is_complex = [dtypes.is_complex(x.dtype) for x in given]
+        self.point = [dtypes.stored(x).astype(np.float64) for x in given]
         self.input_names = [names[n] for n in self._places]
         with ir.tracing(ir.Trace(widens_floats=True)) as trace:
             outputs = self(_declare(self.point))
@@ -61,19 +63,22 @@ class _Subject:
 
     @staticmethod
     def _is_float(leaf: object) -> bool:
-        is_data = isinstance(leaf, float) or hasattr(leaf, "dtype")
+        is_data = isinstance(leaf, float | complex) or hasattr(leaf, "dtype")
         return is_data and dtypes.is_float(to_numpy(leaf).dtype)
 
     def __call__(self, point: list[Array]) -> list[Array]:
         leaves = [lift(x) if isinstance(x, np.ndarray) else x for x in self._leaves]
-        for place, x in zip(self._places, point, strict=True):
-            leaves[place] = x
+        for place, x, is_complex in zip(self._places, point, self._is_complex, strict=True):
+            leaves[place] = pairs.from_interleaved(x) if is_complex else x
         outputs, structure = trees.lift_leaves(self._function(*self._structure.unflatten(leaves)))
         is_float = [dtypes.is_float(x.dtype) for x in outputs]
         self.output_names = list(
             itertools.compress(trees.leaf_names(structure, "result"), is_float)
         )
-        return [cast(x, dtypes.FLOAT64) for x in itertools.compress(outputs, is_float)]
+        return [
+            cast(pairs.interleaved(x) if dtypes.is_complex(x.dtype) else x, dtypes.FLOAT64)
+            for x in itertools.compress(outputs, is_float)
+        ]
 
 
 def _declare(data: _Data) -> list[Array]:

@@ -15,6 +15,7 @@ from .._tracing import dtypes, ir, trees
 from .._tracing.array import Array
 from .._tracing.constants import lift
 from .._tracing.errors import TraceError
+from .._tracing.pairs import conjugate
 from .._tracing.primitives import elementwise, filled, number, scalar, values
 from .._tracing.trees import Tree
 from .derivatives import close_body
@@ -161,7 +162,9 @@ class custom_vjp(_WithRule[R]):  # noqa: N801
     def _apply_rule(self, call: _OpenRule) -> list[Array]:
         fwd, bwd = self._rule
         residuals = _second_of_pair(fwd(*call.args), "fwd must return (result, residuals)")
-        return _check_cotangents(bwd(*call.static, residuals, call.seeds), call.primals)
+        seeds, structure = trees.flatten(call.seeds)
+        given = bwd(*call.static, residuals, trees.unflatten(structure, map(conjugate, seeds)))
+        return list(map(conjugate, _check_cotangents(given, call.primals)))
 
 
 class custom_jvp(_WithRule[R]):  # noqa: N801

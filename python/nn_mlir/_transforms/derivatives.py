@@ -1,4 +1,7 @@
-"""Reverse and forward mode. Each writes one op with a region, and the compiler derives it."""
+"""Reverse and forward mode. Each writes one op with a region, and the compiler derives it.
+
+As in JAX, a complex cotangent is the conjugate of the pair of real ones that the compiler sees.
+"""
 
 import functools
 import hashlib
@@ -15,6 +18,7 @@ from .._tracing.constants import constant_value, lift
 from .._tracing.conversion import promote
 from .._tracing.entry import transformation
 from .._tracing.errors import ShapeError, TraceError
+from .._tracing.pairs import conjugate
 from .._tracing.primitives import elementwise, values
 from .._tracing.trees import TracedLeaves, Tree
 from .signatures import as_positions
@@ -81,6 +85,8 @@ def _as_loss(output: Tree) -> Array:
     loss = lift(output)
     if loss.ndim:
         raise ShapeError(f"{need}, but it gave {loss._describe()}; reduce it, or use vjp")
+    if dtypes.is_complex(loss.dtype):
+        raise TraceError(f"{need}, but it gave {loss._describe()}; take its real, imag or abs")
     if not dtypes.is_float(loss.dtype):
         raise TraceError(f"{need}, but it gave {loss._describe()}")
     return loss
@@ -108,7 +114,7 @@ def value_and_grad(
         region = close_body(body, bound, output.arrays)
         results = trees.emit_like("nn.grad", values(inputs), output.arrays + inputs, [region])
         value = output.replace(results)
-        gradients = trees.unflatten(structure, results[len(output.arrays) :])
+        gradients = trees.unflatten(structure, map(conjugate, results[len(output.arrays) :]))
         return (value if has_aux else value[0]), chosen.pack(gradients)
 
     return differentiated
@@ -216,7 +222,7 @@ def vjp(function: Callable[..., Any], *primals: Tree, has_aux: bool = False) -> 
     def pullback(cotangent: Tree) -> Tree:
         given = trees.leaves_like(cotangent, output_structure, "the cotangent", "the value")
         seeds = [
-            trees.match(*pair, "a cotangent", "its value")
+            conjugate(trees.match(*pair, "a cotangent", "its value"))
             for pair in itertools.compress(zip(given, leaves, strict=True), is_float)
         ]
         with ir.inside(ir.new_block()) as region:
@@ -224,11 +230,22 @@ def vjp(function: Callable[..., Any], *primals: Tree, has_aux: bool = False) -> 
             yielded = list(itertools.compress(forward.call(again), is_float))
         operands, regions = [values(inputs), values(seeds)], [close_body(region, again, yielded)]
         results = trees.emit_like("nn.vjp", operands, yielded + inputs, regions)
-        return trees.unflatten(structure, results[len(yielded) :])
+        return trees.unflatten(structure, map(conjugate, results[len(yielded) :]))
 
     results = forward.call(inputs)
     value = trees.unflatten(output_structure, results[: len(leaves)])
     return (value, pullback, extra.replace(results[len(leaves) :]))[: 2 + has_aux]
+
+
+def conjugate_vjp(function: Callable[..., Any], *primals: Tree) -> Callable[[Tree], Tree]:
+    """The pullback in PyTorch's convention, whose cotangents are the conjugates of JAX's."""
+    _, pullback = vjp(function, *primals)
+
+    def conjugated(tree: Tree) -> Tree:
+        leaves, structure = trees.lift_leaves(tree)
+        return trees.unflatten(structure, map(conjugate, leaves))
+
+    return lambda cotangent: conjugated(pullback(conjugated(cotangent)))
 
 
 def stop_gradient(x: T) -> T:

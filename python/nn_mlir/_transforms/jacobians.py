@@ -10,6 +10,7 @@ from .._tracing.array import Array
 from .._tracing.conversion import cast
 from .._tracing.entry import transformation
 from .._tracing.errors import TraceError
+from .._tracing.pairs import refuse_complex
 from .._tracing.primitives import elementwise, iota, nn_op, number, pad, reshape, slice_along
 from .._tracing.sizes import Size
 from .._tracing.trees import Tree
@@ -70,6 +71,7 @@ def jacfwd(
     def jacobian_of(*args: object, **kwargs: object) -> Tree:
         primals, partial = chosen.split(function, args, kwargs)
         inputs, structure = differentiable_leaves(primals, "jacfwd")
+        refuse_complex("jacfwd, for its arguments,", inputs)
         basis = _Basis(inputs)
 
         def column(unit: list[Array]) -> tuple[Tree, Tree]:
@@ -110,6 +112,7 @@ def jacrev(
             lambda *x: split_aux(partial(*x), has_aux), *primals, has_aux=True
         )
         outputs, output_structure = _float_leaves(value, "jacrev")
+        refuse_complex("jacrev, for its results,", outputs)
 
         def row(unit: list[Array]) -> tuple[Tree, None]:
             return pullback(trees.unflatten(output_structure, unit)), None
@@ -156,6 +159,7 @@ def laplacian(function: Callable[..., Any], argnums: int | Sequence[int] = 0) ->
     def laplacian_of(*args: object, **kwargs: object) -> Tree:
         primals, partial = chosen.split(function, args, kwargs)
         inputs, structure = differentiable_leaves(primals, "laplacian")
+        refuse_complex("laplacian, for its arguments,", inputs)
 
         def curvature(unit: list[Array]) -> tuple[Tree, None]:
             point, direction = (trees.unflatten(structure, x) for x in (inputs, unit))

@@ -18,7 +18,7 @@ from .._arrays import is_on_gpu
 from .._native import type_key
 from .._tracing import dtypes, ir, trees
 from .._tracing.constants import to_numpy
-from .._tracing.entry import Entry, restore_signs
+from .._tracing.entry import Entry, restore_dtypes
 from .._tracing.errors import TraceError
 from .._tracing.trees import Tree
 from ..program import Program
@@ -38,7 +38,7 @@ _Runner: TypeAlias = Callable[[list[Any]], Any]
 
 # A larger constant is passed to each call, so that it does not slow the compiler down.
 _LARGEST_EMBEDDED = 1024
-_NUMBERS = (bool, int, float)
+_NUMBERS = (bool, int, float, complex)
 
 
 class _Options(TypedDict, total=False):
@@ -255,24 +255,29 @@ class JitFunction(Generic[R]):
         )
         unflatten, result_dtypes = traced.structure.unflatten, traced.entry.result_dtypes
         if function.target == "cpu" and all(
-            dtype.kind != "u" for dtype in (*result_dtypes, *(x.dtype for x in inputs))
+            dtype.kind not in "uc" for dtype in (*result_dtypes, *(x.dtype for x in inputs))
         ):
             return lambda leaves: unflatten(function(*leaves, *constants))
 
         def run(leaves: list[Any]) -> Tree:
             # The runtime binds uint8 by itself.
-            signed = [
-                to_numpy(leaf).view(dtypes.signed(x.dtype))
-                if x.dtype.kind == "u" and x.dtype.itemsize > 1 and not is_on_gpu(leaf)
+            stored = [
+                dtypes.stored(to_numpy(leaf))
+                if x.dtype.kind in "uc" and x.dtype.itemsize > 1 and not is_on_gpu(leaf)
                 else leaf
                 for leaf, x in zip(leaves, inputs, strict=True)
             ]
             results: Sequence[Any]
             if function.target != "cpu" and any(map(is_on_gpu, leaves)):
-                results = _dlpack.call(function, [*signed, *constants], result_dtypes)
+                if any(map(dtypes.is_complex, result_dtypes)):
+                    raise TraceError(
+                        "a complex result cannot be another library's GPU array; "
+                        "return its real and imag"
+                    )
+                results = _dlpack.call(function, [*stored, *constants], result_dtypes)
             else:
-                results = function(*signed, *constants)
-            return unflatten(restore_signs(results, result_dtypes))
+                results = function(*stored, *constants)
+            return unflatten(restore_dtypes(results, result_dtypes))
 
         return run
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from ..errors import CompileError, Location, RunError
+from ..errors import CompileError, LinAlgError, Location, RunError
 from ._nodes import is_whole_function, short_name
 
 R = TypeVar("R")
@@ -31,11 +31,16 @@ class CheckError(RunError, IndexError, RuntimeError):
     """A failed run-time check, which handlers written for eager's errors catch too."""
 
 
+class MatrixError(CheckError, LinAlgError, torch.linalg.LinAlgError):  # type: ignore[misc]
+    """A matrix is singular, or not positive definite."""
+
+
 def as_check_error(function: Callable[..., R], *args: object) -> R:
     try:
         return function(*args)
     except RunError as error:
-        raise CheckError(error.message, error.location, error.diagnostics) from None
+        kind = MatrixError if isinstance(error, LinAlgError) else CheckError
+        raise kind(error.message, error.location, error.diagnostics) from None
 
 
 class FallbackWarning(UserWarning):

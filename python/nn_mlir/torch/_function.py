@@ -15,7 +15,7 @@ from .._tracing import dtypes, ir, trees
 from .._tracing.array import Array
 from .._tracing.conversion import cast
 from .._tracing.errors import TraceError
-from .._transforms.derivatives import vjp
+from .._transforms.derivatives import conjugate_vjp
 from .._transforms.signatures import Input, declare_inputs
 from ..errors import Error
 from ._internals import (
@@ -51,7 +51,7 @@ class _Kernel:
 
     def _specialize(self, types: tuple[TensorType, ...], target: Target) -> Differentiable:
         _, results = self._trace([(type.shape, type.dtype) for type in types])
-        floats = frozenset(n for n, type in enumerate(types) if type.dtype.is_floating_point)
+        floats = frozenset(n for n, type in enumerate(types) if type.is_differentiable)
         computation = Computation.trace(
             self.apply,
             types,
@@ -90,7 +90,7 @@ class _Pullback(_Kernel):
             outputs = self._forward.apply([replaced.get(n, arrays[n]) for n in range(count)])
             return [outputs[position] for position in self._given]
 
-        _, pullback = vjp(of_wanted, *(arrays[n] for n in self._wanted))
+        pullback = conjugate_vjp(of_wanted, *(arrays[n] for n in self._wanted))
         return list(pullback(list(arrays[count:])))
 
     def empty_results(self, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:

@@ -38,6 +38,14 @@ class Outcome:
             yield from ((f"gradient {n} of order {order}", x) for n, x in enumerate(gradients))
 
 
+def is_inexact(dtype):
+    return dtype.is_floating_point or dtype.is_complex
+
+
+def widened(tensor):
+    return tensor.to(torch.promote_types(tensor.dtype, torch.float64))
+
+
 def _copy(tensor):
     """Keeps the strides and the offset."""
     if tensor.layout != torch.strided:
@@ -50,7 +58,8 @@ def _copy(tensor):
 def _weights(position, order, like):
     """The same for a tensor of any precision. Ones would hide a gradient that is misplaced."""
     generator = torch.Generator().manual_seed(1000 * order + position)
-    return torch.randn(like.shape, generator=generator, dtype=torch.float32).to(like.dtype)
+    narrow = torch.complex64 if like.is_complex() else torch.float32
+    return torch.randn(like.shape, generator=generator, dtype=narrow).to(like.dtype)
 
 
 def differentiate(groups, order):
@@ -102,7 +111,7 @@ class Case:
 
     def in_double_precision(self):
         def widen(x):
-            wide = x.detach().double() if x.is_floating_point() else x.clone()
+            wide = widened(x.detach()) if is_inexact(x.dtype) else x.clone()
             return wide.requires_grad_(x.requires_grad)
 
         return self._in_eager(list(map(widen, self.tensors)))
@@ -136,7 +145,7 @@ def _case(op, number, sample, order):
 def cases_of(op, dtype, order):
     if dtype not in op.supported_dtypes("cpu") or onlyCUDA in op.decorators:
         return []
-    has_gradient = dtype in op.supported_backward_dtypes("cpu") and dtype.is_floating_point
+    has_gradient = dtype in op.supported_backward_dtypes("cpu") and is_inexact(dtype)
     samples = op.sample_inputs("cpu", dtype, requires_grad=has_gradient)
     return [_case(op, *each, order * has_gradient) for each in enumerate(samples)]
 

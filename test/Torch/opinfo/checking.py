@@ -14,7 +14,7 @@ from nn_mlir.torch._lowerings import registry
 from nn_mlir.torch._runtime.host import Host
 from nn_mlir.torch._runtime.tensors import why_foreign
 
-from .cases import Outcome, cases_of, differentiate, tolerances_of
+from .cases import Outcome, cases_of, differentiate, is_inexact, tolerances_of, widened
 from .refusals import kind_of
 
 VERDICTS = ("passed", "rounded", "random", "unsupported", "failed")
@@ -135,7 +135,7 @@ def _is_as_accurate(ours, eagers, exact, rtol, atol):
         return False
     if not torch.allclose(ours[~is_finite], eagers[~is_finite], equal_nan=True):
         return False
-    error, own = ((x.double() - exact)[is_finite].abs().max() for x in (ours, eagers))
+    error, own = ((widened(x) - exact)[is_finite].abs().max() for x in (ours, eagers))
     return bool(error <= 2 * own + atol + rtol * exact[is_finite].abs().max())
 
 
@@ -157,11 +157,11 @@ def _judge(op, case, outcome):
             eagers = torch.where(eagers.isnan() & ours.isfinite(), ours, eagers)
         if case.is_random or torch.equal(ours, eagers):
             continue
-        rtol, atol = tolerances_of(op, ours.dtype) if ours.is_floating_point() else (0, 0)
+        rtol, atol = tolerances_of(op, ours.dtype) if is_inexact(ours.dtype) else (0, 0)
         try:
             torch.testing.assert_close(ours, eagers, rtol=rtol, atol=atol, equal_nan=True)
         except AssertionError as error:
-            is_narrow = ours.is_floating_point() and ours.dtype != torch.float64
+            is_narrow = is_inexact(ours.dtype) and ours.dtype != widened(ours).dtype
             if not (is_narrow and _is_as_accurate(ours, eagers, exact()[label], rtol, atol)):
                 raise AssertionError(f"{label}: {error}") from None
             verdict = "rounded"

@@ -8,6 +8,8 @@
 #ifndef NN_CODEGEN_FUSION_GENERICTRAITS_H
 #define NN_CODEGEN_FUSION_GENERICTRAITS_H
 
+#include "nn/Dialect/NNOps.h"
+
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace mlir::nn {
@@ -20,14 +22,13 @@ inline constexpr StringLiteral kRowLoops = "nn_kernel.loops";
 inline constexpr StringLiteral kRowRank = "nn_kernel.row_rank";
 /// On a scatter whose kernel may compute the operands. With the second, it has
 /// sorted keys for indices: each is an index times their count, plus its place.
+/// With the third, for a CPU, each is an index times 2^32, plus its place.
 inline constexpr StringLiteral kFusesOperands = "nn_kernel.fuses_operands";
 inline constexpr StringLiteral kSorted = "nn_kernel.sorted";
+inline constexpr StringLiteral kSegmented = "nn_kernel.segmented";
 
 /// Whether `op` is in one kernel with the op before or after it, by `kJoined`.
 bool isJoined(Operation *op);
-
-/// Whether `op` is a kernel that no generic can express.
-bool hasOwnSchedule(Operation *op);
 
 /// Whether each result of `map` is zero or a loop that no other result names.
 bool isPlain(AffineMap map);

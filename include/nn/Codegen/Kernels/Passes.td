@@ -36,13 +36,14 @@ def DecomposePadsPass : Pass<"nn-decompose-pads", "::mlir::func::FuncOp"> {
 }
 
 def PlanScattersPass : Pass<"nn-plan-scatters", "::mlir::func::FuncOp"> {
-  let summary = "Internal: prepare scatters to run in parallel on a GPU";
+  let summary = "Internal: prepare scatters to run in parallel over their rows";
   let description = [{
-    A scatter of single elements that are few enough for one block is left to
-    compute and sort its indices by itself. Any other, unless it is tiny, takes
-    keys from an `nn.sort`, which scatters with the same indices then share.
+    A scatter takes keys from an `nn.sort`, which those with the same indices
+    share, and computes its updates itself. Tiny ones are left alone. So are
+    those of narrow rows on a CPU, and on a GPU a block sorts those by itself.
   }];
   let options = [
+    Option<"forCpu", "for-cpu", "bool", "false", "Plan for a CPU">,
     Option<"atomics", "atomics", "bool", "false",
            "Leave alone those that will run by atomic additions">
   ];

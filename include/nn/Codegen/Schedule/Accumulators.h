@@ -27,9 +27,10 @@ struct CompensatedSum {
 CompensatedSum addCompensated(ImplicitLocOpBuilder &b, CompensatedSum total,
                               Value term);
 
-/// Emits the running sums of `lanes` adjacent lines, one step after another.
+/// Emits the running reductions of `lanes` adjacent lines, one step after
+/// another.
 void emitRunningSums(ImplicitLocOpBuilder &b, const Lines &lines, Index outer,
-                     Index column, int64_t lanes, bool isReversed);
+                     Index column, int64_t lanes);
 
 /// One running value for each accumulator, before the first step.
 SmallVector<Value> startingSums(Point &finish,

@@ -11,13 +11,14 @@
 
 namespace mlir::nn::schedule {
 
-/// Adds [batch, outer, count, inner] updates into [batch, outer, extent, inner]
-/// zeros, at the rows that [batch, count] indices give. All three are dense.
+/// Combines [batch, outer, count, inner] updates into [batch, outer, extent,
+/// inner], at the rows that [batch, count] indices give. All three are dense.
 struct Scatter {
   Access updates, indices, result;
   Index batch, outer, count, extent, inner;
   /// Whether the result starts as it is, rather than as zeros.
   bool accumulates;
+  vector::CombiningKind kind;
 
   /// The attribute of an `nn.scatter_add` in a kernel that says so.
   static constexpr StringLiteral kAccumulates = "accumulates";
@@ -33,6 +34,22 @@ struct Lines {
   Index outer, length, inner;
   /// Those of a running sum, if it has any.
   std::optional<Access> factors = std::nullopt;
+  /// Of a running reduction.
+  vector::CombiningKind kind = vector::CombiningKind::ADD;
+  bool isReversed = false;
+};
+
+/// `count` dense square matrices, and what an op gives for each.
+struct Matrices {
+  /// An `nn.lu`, an `nn.cholesky` or an `nn.solve_triangular`.
+  Operation *op;
+  Index count, order;
+  Access matrix;
+  /// A result that nothing uses has no storage.
+  SmallVector<Access> results;
+  /// The right-hand sides of a solution.
+  Access rhs = {};
+  Index columns = 0;
 };
 
 /// An operand that is computed where it is needed: `value`, at a point of
@@ -82,10 +99,12 @@ public:
   Nest read();
   Rows readRows();
   /// An operand that the kernel computes has no storage, but a producer.
-  Scatter read(ScatterAddOp op);
+  Scatter read(ScatterOpInterface op);
   std::optional<Producer> readProducer(Value operand);
-  Lines read(CumsumOp op);
+  /// None unless the kernel is a running sum or maximum.
+  std::optional<Lines> readRunningReduction();
   Lines read(SortOp op);
+  std::optional<Matrices> readMatrices();
 
 private:
   View viewOf(Value tensor);

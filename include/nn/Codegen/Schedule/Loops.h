@@ -30,6 +30,17 @@ Carried emitLoops(ImplicitLocOpBuilder &b, ArrayRef<Span> spans,
 Carried emitBranch(ImplicitLocOpBuilder &b, Condition condition,
                    Carried carried, function_ref<Carried(bool holds)> side);
 
+/// `emitLoop` and `emitBranch`, where nothing is carried.
+void emitEach(ImplicitLocOpBuilder &b, Span span,
+              function_ref<void(Index)> body);
+void emitEither(ImplicitLocOpBuilder &b, Condition condition,
+                function_ref<void(bool holds)> side);
+
+/// The first position of `span` at which `isBefore` fails, or its end. From
+/// there on it must fail. This is a binary search.
+Index emitPartitionPoint(ImplicitLocOpBuilder &b, Span span,
+                         function_ref<Condition(Index)> isBefore);
+
 } // namespace mlir::nn::schedule
 
 #endif // NN_CODEGEN_SCHEDULE_LOOPS_H

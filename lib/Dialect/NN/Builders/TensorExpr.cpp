@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 #include <limits>
@@ -162,6 +163,36 @@ Expr transpose(Expr x, ArrayRef<int64_t> permutation) {
 Expr reshape(Expr x, ArrayRef<OpFoldResult> shape) {
   return x.create<ReshapeOp>(tensorTypeOf(shape, x.getElementType()),
                              x.getValue(), dynamicSizes(shape));
+}
+
+Expr moveAxis(Expr x, int64_t from, int64_t to) {
+  if (from == to)
+    return x;
+  SmallVector<int64_t> order = getOtherAxes(from, x.getRank());
+  order.insert(order.begin() + to, from);
+  // Passing axes of extent 1 moves no element.
+  auto isLong = [&](int64_t axis) {
+    return x.getTensorType().getDimSize(axis) != 1;
+  };
+  if (llvm::is_sorted(llvm::filter_to_vector(order, isLong)))
+    return reshape(x, applyPermutation(shapeOf(x), order));
+  return transpose(x, order);
+}
+
+Expr matmul(Expr lhs, Expr rhs) { return lhs.create<MatmulOp>(lhs, rhs); }
+
+Expr transposeMatrices(Expr x) {
+  SmallVector<int64_t> permutation = getOtherAxes({}, x.getRank());
+  std::swap(permutation.end()[-1], permutation.end()[-2]);
+  return transpose(x, permutation);
+}
+
+Expr diagonalNumbers(Expr like) {
+  auto along = [&](int64_t axis) {
+    return iota(like.getBuilder(), shapeOf(like),
+                like.getBuilder().getI64Type(), axis);
+  };
+  return along(like.getRank() - 1) - along(like.getRank() - 2);
 }
 
 Expr concat(ArrayRef<Expr> parts, int64_t axis) {

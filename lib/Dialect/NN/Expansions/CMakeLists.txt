@@ -1,14 +1,19 @@
 nn_add_library(NNExpansions
+  Attention.cpp
+  AttentionBlocks.cpp
   Broadcasting.cpp
   Expansion.cpp
+  Matrices.cpp
   Normalization.cpp
   Optimizers.cpp
   Random.cpp
   Recurrent.cpp
   Sampling.cpp
   Softmax.cpp
+  Sorting.cpp
 
   LINK
   NNCompositeOpInterface
   NNExpr
+  NNLoopNest
 )

@@ -54,12 +54,15 @@ void nn::registerExpansions(DialectRegistry &registry) {
     context->loadDialect<arith::ArithDialect, linalg::LinalgDialect,
                          math::MathDialect, scf::SCFDialect,
                          tensor::TensorDialect>();
+    attachAttentionExpansions(*context);
     attachBroadcastingExpansions(*context);
+    attachMatrixExpansions(*context);
     attachNormalizationExpansions(*context);
     attachOptimizerExpansions(*context);
     attachRandomExpansions(*context);
     attachRecurrentExpansions(*context);
     attachSamplingExpansions(*context);
     attachSoftmaxExpansions(*context);
+    attachSortingExpansions(*context);
   });
 }

@@ -50,13 +50,19 @@ void attachExpansion(MLIRContext &context) {
   OpT::template attachInterface<Expansion<OpT, Expand, IsComposite>>(context);
 }
 
+/// What `nn.random_uniform` gives at these positions, in row-major order.
+Expr uniformAt(Expr seed, Expr counter, Expr positions, FloatType type);
+
+void attachAttentionExpansions(MLIRContext &context);
 void attachBroadcastingExpansions(MLIRContext &context);
+void attachMatrixExpansions(MLIRContext &context);
 void attachNormalizationExpansions(MLIRContext &context);
 void attachOptimizerExpansions(MLIRContext &context);
 void attachRandomExpansions(MLIRContext &context);
 void attachRecurrentExpansions(MLIRContext &context);
 void attachSamplingExpansions(MLIRContext &context);
 void attachSoftmaxExpansions(MLIRContext &context);
+void attachSortingExpansions(MLIRContext &context);
 
 } // namespace mlir::nn
 

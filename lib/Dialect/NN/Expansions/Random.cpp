@@ -98,6 +98,11 @@ static Expr toUnitInterval(Expr bits, FloatType type) {
          std::ldexp(1.0, -precision);
 }
 
+Expr nn::uniformAt(Expr seed, Expr counter, Expr positions, FloatType type) {
+  return generate(seed, positions, counter, type,
+                  [&](Bits bits) { return toUnitInterval(bits[0], type); });
+}
+
 static Results expandUniform(ImplicitLocOpBuilder &builder,
                              RandomUniformOp op) {
   return {generateResult(builder, op, [](Bits bits, FloatType type) {

@@ -9,11 +9,14 @@ nn_add_library(NNDialect
   Remarks.cpp
   ShapeInference.cpp
   ShapeRule.cpp
+  Ops/AttentionOps.cpp
   Ops/Bindings.cpp
   Ops/CheckOps.cpp
   Ops/ConvolutionOps.cpp
   Ops/DifferentiationOps.cpp
   Ops/ElementwiseOps.cpp
+  Ops/FourierOps.cpp
+  Ops/MatrixOps.cpp
   Ops/MovementOps.cpp
   Ops/NormalizationOps.cpp
   Ops/PoolingOps.cpp

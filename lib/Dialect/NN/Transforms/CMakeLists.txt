@@ -11,6 +11,7 @@ nn_add_library(NNTransforms
   SafePasses.cpp
   SafeRewriting.cpp
   Simplify.cpp
+  SizeAttention.cpp
   WidenSums.cpp
 
   LINK

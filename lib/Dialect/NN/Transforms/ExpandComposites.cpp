@@ -1,6 +1,8 @@
 //===- ExpandComposites.cpp - Replaces composites by primitives -----------===//
 
+#include "nn/Dialect/NN/Transforms/DerivativeHints.h"
 #include "nn/Dialect/NN/Transforms/Passes.h"
+#include "nn/Dialect/NNOps.h"
 #include "nn/Interfaces/CompositeOpInterface.h"
 
 #include "mlir/IR/PatternMatch.h"
@@ -22,6 +24,15 @@ static SmallVector<CompositeOpInterface> findComposites(Operation *root) {
   return composites;
 }
 
+static bool holdsTransformation(Operation *root) {
+  return root
+      ->walk([](Operation *op) {
+        return isTransformation(op) ? WalkResult::interrupt()
+                                    : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 namespace {
 struct ExpandCompositesPass
     : nn::impl::ExpandCompositesPassBase<ExpandCompositesPass> {
@@ -32,6 +43,9 @@ struct ExpandCompositesPass
     while (!(composites = findComposites(getOperation())).empty())
       for (CompositeOpInterface op : composites)
         replaceWithExpansion(rewriter, op);
+    // They were for derivatives, and those have been taken.
+    if (!holdsTransformation(getOperation()))
+      inlineHints(getOperation());
   }
 };
 } // namespace

@@ -34,6 +34,7 @@ from .._internals import (
     unwrap,
     version_of,
 )
+from .._lowerings.matrices import failure_of
 from .._lowerings.registry import aten
 from .._nodes import makes_leaf, run_node, takes_gradients, tensors_in
 from .gradients import GradCall
@@ -97,9 +98,15 @@ def _affine_grid(theta: Any, *size: int) -> Any:
     return aten.affine_grid_generator(theta, size, True)
 
 
-# Eager chooses cuDNN's ops before autograd sees them.
+def _check_factorization(info: Any, name: str, *, is_matrix: bool) -> None:
+    """Functionalization does not take eager's op for this."""
+    assert_in_graph((info == 0).all(), failure_of(name))
+
+
 _SUBSTITUTES: dict[Any, Any] = {
+    aten._linalg_check_errors.default: _check_factorization,
     aten.native_batch_norm.default: _honest_batch_norm,
+    # Eager chooses cuDNN's ops before autograd sees them.
     aten.cudnn_batch_norm.default: _batch_norm_with_reserve,
     aten.cudnn_affine_grid_generator.default: _affine_grid,
     aten.cudnn_grid_sampler.default: lambda x, grid: aten.grid_sampler_2d(x, grid, 0, 0, True),

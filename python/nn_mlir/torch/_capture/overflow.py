@@ -13,7 +13,7 @@ from .._nodes import tensors_in
 
 
 def _fits(number: float, dtypes: Iterable[torch.dtype]) -> bool:
-    for dtype in set(dtypes) - {torch.bool}:
+    for dtype in {x.to_real() for x in dtypes} - {torch.bool}:
         limits = (torch.finfo if dtype.is_floating_point else torch.iinfo)(dtype)
         is_special = dtype.is_floating_point and not math.isfinite(number)
         if not (is_special or limits.min <= number <= limits.max):

@@ -18,11 +18,12 @@ from ..._tracing.constants import lift
 from ..._tracing.conversion import cast
 from ..._tracing.errors import BoundsError, ShapeError, TraceError
 from ..._tracing.primitives import filled
-from ..._transforms.derivatives import stop_gradient, vjp
+from ..._transforms.derivatives import conjugate_vjp, stop_gradient
 from .. import _lowerings  # noqa: F401
 from .._errors import UnsupportedError, location_of
 from .._internals import schema_of, tree_map
-from .._lowerings.registry import RULES, Result, aten
+from .._lowerings.registry import RULES, TAKES_COMPLEX, Result, aten
+from .._nodes import tensors_in
 from .._runtime.tensors import numpy_dtype, why_foreign
 from .gradients import GRAD
 from .overflow import refuse_overflow
@@ -96,6 +97,11 @@ def _only_restrides(node: Node) -> bool:
         and before.storage_offset() == after.storage_offset()
         and all(extent == 1 or old == new for extent, old, new in axes)
     )
+
+
+def _has_complex(node: Node, arguments: Sequence[Any]) -> bool:
+    tensors = tensors_in([x.meta.get("val") for x in (node, *node.all_input_nodes)])
+    return any(x.is_complex() for x in tensors) or any(isinstance(x, complex) for x in arguments)
 
 
 def _closure(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> set[Node]:
@@ -175,8 +181,7 @@ class Translation:
 
         # An input that comes from another must pass its gradient on, so it only gets a nudge.
         primals = [_stand_in(x.meta["val"]) if x in between else values[x] for x in inputs]
-        _, pullback = vjp(function, *primals)
-        return pullback([values[x] for x in cotangents])
+        return conjugate_vjp(function, *primals)([values[x] for x in cotangents])
 
     def _apply(
         self, node: Node, args: Sequence[Any], kwargs: dict[str, Any], key: Callable[[], Array]
@@ -197,6 +202,8 @@ class Translation:
             _expected(operand)
         rule, expected = RULES[op], _expected(node)
         given = _in_schema_order(op, args, kwargs)
+        if op not in TAKES_COMPLEX and _has_complex(node, given):
+            raise UnsupportedError("it has no lowering for complex numbers")
         refuse_overflow(node, given)
         arguments = [expected, *([key()] if rule.random else []), *given]
         return _conform(op, rule.function(*arguments[: _parameter_count(rule.function)]), expected)

@@ -1,20 +1,30 @@
 """Attention, and the fused transformer ops that PyTorch has for inference."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import nn_mlir as nn
 from nn_mlir import Array
 
+from ..._layers.attention import as_scores, attend
 from .images import widen
 from .registry import Result, UnsupportedError, aten, lowering
-from .softmax import is_masked_out
 
 
-def _share_heads(x: Array, heads: int) -> Array:
-    """In grouped-query attention, neighbouring heads have one key and one value."""
-    return x if x.shape[1] == heads else nn.repeat(x, heads // x.shape[1], 1)
+def _attention(
+    tensors: Sequence[Array],
+    is_causal: bool,
+    mask: Array | None,
+    scale: float | None,
+    rate: float = 0,
+    seed: Array | None = None,
+) -> list[Array]:
+    """Tensors are `[batch, heads, positions, features]`, and `mask` is added to the scores."""
+    query, key, value = tensors
+    scores = (*query.shape[:3], key.shape[2])
+    bias = None if mask is None else as_scores("mask", mask, scores)
+    return attend(query, key, value, None, bias, is_causal, scale, rate, seed)
 
 
 @lowering(aten._scaled_dot_product_flash_attention_for_cpu.default)
@@ -30,26 +40,16 @@ def flash_attention(
 ) -> tuple[Array, Array | None]:
     if dropout_p:
         raise UnsupportedError("eager has no dropout in this op either")
-    y, find_totals = _attention(query, key, value, is_causal, mask, scale, lambda x: x)
-    totals = find_totals().astype(out[1].dtype).reshape(out[1].shape) if out[1].used else None
-    return y.astype(out[0].dtype), totals
+    y, peak, total = _attention([widen(x) for x in (query, key, value)], is_causal, mask, scale)
+    logarithm = nn.stop_gradient(nn.where(total == 0, 0, peak + nn.log(total)))
+    return y.astype(out[0].dtype), logarithm.astype(out[1].dtype).reshape(out[1].shape)
 
 
 def _on_gpu(
     out: Sequence[Result], seed: Array, tensors: Sequence[Array], rate: float, *options: Any
 ) -> list[Array | None]:
-    """As in the fused kernels, the weights are rounded to suit the tensor cores."""
-    query, key, value = tensors
-
-    def finish(weights: Array) -> Array:
-        if rate:
-            is_kept = nn.random_uniform(seed, 0, weights.shape, weights.dtype) >= rate
-            weights = weights * nn.where(is_kept, 1 / (1 - rate) if rate < 1 else 0.0, 0.0)
-        return widen(weights.astype(value.dtype))
-
     is_causal, mask, scale = options
-    y, _ = _attention(query, key, value, is_causal, mask, scale, finish)
-    return [y.astype(out[0].dtype), *[None] * (len(out) - 1)]
+    return [_attention(tensors, is_causal, mask, scale, rate, seed)[0], *[None] * (len(out) - 1)]
 
 
 @lowering(aten._scaled_dot_product_flash_attention.default, random=True)
@@ -65,41 +65,6 @@ def gpu_flash_attention(out: Sequence[Result], seed: Array, *args: Any) -> list[
 def gpu_masked_attention(out: Sequence[Result], seed: Array, *args: Any) -> list[Array | None]:
     mask, _, rate, is_causal = args[3:7]
     return _on_gpu(out, seed, args[:3], rate, is_causal, mask, args[-1])
-
-
-def _attention(
-    query: Array,
-    key: Array,
-    value: Array,
-    is_causal: bool,
-    mask: Array | None,
-    scale: float | None,
-    finish_weights: Callable[[Array], Array],
-) -> tuple[Array, Callable[[], Array]]:
-    """Tensors are `[batch, heads, positions, features]`. A query that sees no key gives zeros.
-
-    Also returns a function for the logarithm of each query's total.
-    """
-    key, value = (_share_heads(widen(each), query.shape[1]) for each in (key, value))
-    scale = 1 / math.sqrt(query.shape[-1]) if scale is None else scale
-    scores = widen(query) @ key.mT * scale
-    is_seen = nn.tri(query.shape[-2], key.shape[-2], dtype=bool) if is_causal else None
-
-    def hide_future(x: Array) -> Array:
-        return x if is_seen is None else nn.where(is_seen, x, -math.inf)
-
-    # Find fully masked rows from the mask, which is smaller than the scores.
-    is_fully_masked = None
-    if mask is not None:
-        is_fully_masked = is_masked_out(hide_future(widen(mask)), -1)
-        scores += nn.where(is_fully_masked, 0, widen(mask))
-    scores = hide_future(scores)
-
-    def zero_masked_rows(x: Array) -> Array:
-        return x if is_fully_masked is None else nn.where(is_fully_masked, 0, x)
-
-    y = zero_masked_rows(finish_weights(nn.softmax(scores)) @ value)
-    return y, lambda: zero_masked_rows(nn.logsumexp(nn.stop_gradient(scores), -1, keepdims=True))
 
 
 def _linear(x: Array, weight: Array, bias: Array) -> Array:
@@ -180,7 +145,7 @@ def encoder_layer(
     mask: Array | None,
     mask_type: int | None,
 ) -> Array:
-    def attend(x: Array) -> Array:
+    def mix(x: Array) -> Array:
         joined, _ = _attend((x, x, x), heads, qkv_weight, qkv_bias, mask, mask_type)
         return _linear(joined, proj_weight, proj_bias)
 
@@ -188,7 +153,7 @@ def encoder_layer(
         hidden = _linear(x, weight_1, bias_1)
         return _linear(nn.gelu(hidden) if use_gelu else nn.relu(hidden), weight_2, bias_2)
 
-    for block, scale, shift in (attend, scale_1, shift_1), (feed_forward, scale_2, shift_2):
+    for block, scale, shift in (mix, scale_1, shift_1), (feed_forward, scale_2, shift_2):
         if norm_first:
             x += block(nn.layer_norm(x, scale, shift, epsilon=eps))
         else:

@@ -10,7 +10,7 @@ import numpy as np
 
 import nn_mlir as nn
 
-from ..._numpy.indexing import last_writers
+from ..._numpy.indexing import gather_along, last_writers
 from ..._numpy.selection import Selection, checked_positions
 from ..._tracing import dtypes, primitives
 from ..._tracing.array import Array
@@ -35,13 +35,6 @@ def _on_axis(vector: Array, x: Array, axis: int) -> Array:
     return primitives.reshape(vector, replaced([1] * x.ndim, axis, x.shape[axis]))
 
 
-def gather_along(x: Array, axis: int, index: Array) -> Array:
-    """`index` has the shape of `x`, but for `axis`."""
-    last = x.ndim - 1
-    rows, places = nn.moveaxis(x, axis, last), nn.moveaxis(index, axis, last)
-    return nn.moveaxis(primitives.gather(rows, places, last, last), last, axis)
-
-
 def _added(table: Array, axis: int, index: Array, rows: Array, batch_dims: int = 0) -> Array:
     counted = convert(rows, dtypes.INT64) if rows.dtype == bool else rows
     totals = primitives.scatter_add(counted, index, table.shape, axis, batch_dims)
@@ -57,7 +50,7 @@ def _written(table: Array, axis: int, index: Array, rows: Operand) -> Array:
         return table
     rows = convert(rows, table.dtype)
     is_uniform, extent = not rows.ndim, table.shape[axis]
-    writers = last_writers(index, extent, is_unique=is_uniform or index.size == 1)
+    writers = last_writers(index, extent)
     is_written = _on_axis(writers > 0, table, axis)
     if is_uniform and (rows._known() is not None or not dtypes.is_float(rows.dtype)):
         return nn.where(is_written, rows, table)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import nn_mlir as nn
 
+from ..._numpy.indexing import gather_along
 from ..._tracing import primitives
 from ..._tracing.array import Array
 from ..._tracing.conversion import as_int64
-from .indexing import gather_along
 from .operands import convert, finish, require, widen
 from .registry import Result, aten, decompose, lowering
 

@@ -19,10 +19,16 @@ Dims: TypeAlias = int | Sequence[int] | None
 Formula: TypeAlias = Callable[..., Array]
 
 
+def is_complex(x: Operand) -> bool:
+    return dtypes.is_complex(x.dtype) if isinstance(x, Array) else isinstance(x, complex)
+
+
 def convert(x: Operand, dtype: DType) -> Array:
     """Casts as eager does: an integer that does not fit wraps around."""
-    if isinstance(x, complex):
-        raise UnsupportedError("it has a complex number")
+    if is_complex(x) and not dtypes.is_complex(dtype) and dtype != dtypes.BOOL:
+        if not isinstance(x, Array):
+            raise UnsupportedError(f"{dtype} cannot hold {x}")
+        x = x.real
     if not isinstance(x, Array):
         with np.errstate(all="ignore"):
             return Constant(np.array(x).astype(dtype))
@@ -54,8 +60,9 @@ def common_dtype(*operands: Operand) -> DType:
             tiers[not x.ndim].append(x.dtype)
         else:
             tiers[2].append(np.dtype(type(x)) if isinstance(x, int) else default)
-    joined = [dtypes.join((dtype, False) for dtype in tier)[0] for tier in tiers if tier]
-    return max(joined, key=lambda dtype: (dtypes.is_float(dtype), dtype != dtypes.BOOL))
+    joined = [dtypes.join((dtypes.real_of(x), False) for x in tier)[0] for tier in tiers if tier]
+    real = max(joined, key=lambda dtype: (dtypes.is_float(dtype), dtype != dtypes.BOOL))
+    return dtypes.complex_of(real) if any(map(is_complex, operands)) else real
 
 
 def limits_of(dtype: DType) -> tuple[float, float]:

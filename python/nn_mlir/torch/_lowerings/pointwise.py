@@ -10,12 +10,21 @@ import nn_mlir as nn
 from ..._tracing import dtypes, primitives
 from ..._tracing.array import Array
 from .._internals import inductor_prims
-from .operands import common_dtype, convert, elementwise, spread, with_derivatives_of
-from .registry import Operand, Result, aten, lowering
+from .operands import (
+    common_dtype,
+    convert,
+    elementwise,
+    is_complex,
+    spread,
+    widen,
+    with_derivatives_of,
+)
+from .registry import Operand, Result, aten, decompose, lowering
 
 # NumPy's functions of these names have eager's values and derivatives.
-_UNARY = """abs acos acosh asin asinh atan atanh bitwise_not ceil cos cosh deg2rad erf erfc exp exp2
-expm1 floor log log10 log1p log2 rad2deg reciprocal rsqrt sin sinc sinh sqrt tan tanh trunc"""
+_UNARY = """acos acosh asin asinh atan atanh bitwise_not ceil cos cosh deg2rad digamma erf erfc
+erfinv exp exp2 expm1 floor lgamma log log10 log1p log2 rad2deg reciprocal rsqrt sin sinc sinh sqrt
+tan tanh trunc"""
 _BINARY = """bitwise_and bitwise_or bitwise_xor copysign floor_divide fmod hypot logaddexp
 logaddexp2 maximum minimum remainder"""
 
@@ -24,6 +33,8 @@ for _name in _UNARY.split():
 for _name in _BINARY.split():
     elementwise(getattr(aten, _name), operands=2)(getattr(nn, _name))
 
+lowering(aten.abs)(lambda out, x: spread(abs(widen(x)), out))
+lowering(aten.polygamma)(lambda out, n, x: spread(nn.polygamma(n, widen(x, out.dtype)), out))
 elementwise(aten.neg)(nn.negative)
 elementwise(aten.round)(nn.round)
 elementwise(aten.mul, operands=2)(nn.multiply)
@@ -87,7 +98,7 @@ def lerp(start: Array, end: Array, weight: Array) -> Array:
 @elementwise(aten.pow, operands=2)
 def power(base: Array, exponent: Array) -> Array:
     known = exponent._known()
-    number = float(known) if known is not None and not known.ndim else None
+    number = float(known.real) if known is not None and not known.ndim and not known.imag else None
     if number == 0:
         return convert(1, base.dtype)
     if number == 1 or base.dtype == bool:
@@ -113,12 +124,17 @@ def ldexp(x: Array, exponent: Array) -> Array:
 @elementwise(aten.sign, aten.sgn)
 def sign(x: Array) -> Array:
     """Of NaN it is 0."""
+    if is_complex(x):
+        return nn.where(x == 0, 0, x / nn.where(x == 0, 1, abs(x)))
     return x if x.dtype == bool else convert(x > 0, x.dtype) - convert(x < 0, x.dtype)
 
 
-@elementwise(aten.angle)
-def angle(x: Array) -> Array:
-    return nn.stop_gradient(nn.where(x < 0, math.pi, nn.where(nn.isnan(x), x, 0)))
+@lowering(aten.angle)
+def angle(out: Result, x: Array) -> Array:
+    if is_complex(x):
+        return atan2(x.imag, x.real)
+    x = widen(x, out.dtype)
+    return spread(nn.stop_gradient(nn.where(x < 0, math.pi, nn.where(nn.isnan(x), x, 0))), out)
 
 
 @elementwise(aten.frac)
@@ -207,3 +223,5 @@ elementwise(aten.logical_not)(lambda x: ~x)
 elementwise(aten.logical_and, operands=2)(nn.logical_and)
 elementwise(aten.logical_or, operands=2)(nn.logical_or)
 elementwise(aten.logical_xor, operands=2)(nn.logical_xor)
+
+decompose(aten.mvlgamma)

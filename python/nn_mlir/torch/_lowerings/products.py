@@ -13,9 +13,12 @@ from .pointwise import scaled
 from .registry import Result, aten, lowering
 
 
-@lowering(aten.mm.default, aten.bmm.default, aten.mv, aten.dot, aten.vdot)
+@lowering(aten.mm.default, aten.bmm.default, aten.mv, aten.dot)
 def matmul(out: Result, a: Array, b: Array) -> Array:
     return convert(a @ b, out.dtype)
+
+
+lowering(aten.vdot)(lambda out, a, b: convert(nn.vdot(a, b), out.dtype))
 
 
 def _accumulated(out: Result, x: Array, product: Array, beta: float, alpha: float) -> Array:
@@ -31,7 +34,8 @@ def add_product(out: Result, x: Array, a: Array, b: Array, beta: float, alpha: f
 
 @lowering(aten.addmm.default)
 def addmm(out: Result, x: Array, a: Array, b: Array, beta: float, alpha: float) -> Array:
-    if beta != 1 or alpha != 1 or x.shape != b.shape[1:] or not dtypes.is_float(out.dtype):
+    is_real = dtypes.is_float(out.dtype) and not dtypes.is_complex(out.dtype)
+    if beta != 1 or alpha != 1 or x.shape != b.shape[1:] or not is_real:
         return add_product(out, x, a, b, beta, alpha)
     return primitives.nn_op("matmul", [a, b, x], out.shape, out.dtype)
 

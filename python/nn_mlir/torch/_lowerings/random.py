@@ -6,11 +6,12 @@ import numpy as np
 
 import nn_mlir as nn
 
+from ..._numpy.sorting import first_in_order
 from ..._tracing import dtypes
 from ..._tracing.array import Array
 from .operands import convert, limits_of, require, spread, widen, working_dtype
 from .registry import Operand, Result, UnsupportedError, aten, decompose, lowering
-from .sorting import order_of_largest, searchsorted
+from .sorting import searchsorted
 
 
 def _unit(out: Result, key: Array) -> Array:
@@ -112,7 +113,7 @@ def multinomial(out: Result, key: Array, weights: Array, count: int, replacement
         return searchsorted(out, ends, points, out_int32=False, right=False)
     # The first of several exponential clocks to ring is drawn in proportion to its rate.
     speeds = weights / -nn.log(nn.random_uniform(key, 0, weights.shape, np.float64))
-    return order_of_largest(speeds, weights.ndim - 1, count)
+    return first_in_order(speeds, weights.ndim - 1, count, descending=True)
 
 
 @lowering(aten.rrelu_with_noise_functional, random=True)

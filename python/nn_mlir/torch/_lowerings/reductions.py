@@ -8,17 +8,16 @@ import numpy as np
 
 import nn_mlir as nn
 
-from ..._numpy.reductions import running
+from ..._numpy.indexing import gather_along
 from ..._tracing import dtypes, primitives
 from ..._tracing.array import Array
-from .indexing import gather_along
 from .operands import (
     Dims,
     along,
     axes_of,
     convert,
     finish,
-    limits_of,
+    is_complex,
     root,
     widen,
     with_derivatives_of,
@@ -148,6 +147,7 @@ def vector_norm(x: Array, order: float, axes: Sequence[int]) -> Array:
 @lowering(aten.linalg_vector_norm)
 def norm(out: Result, x: Array, order: float | None, dim: Dims = None) -> Array:
     order = 2 if order is None else order
+    x = abs(x) if is_complex(x) else x
     return finish(vector_norm(_in_result_dtype(x, out), order, axes_of(x, dim)), out)
 
 
@@ -199,24 +199,21 @@ def cumprod(out: Result, x: Array, dim: int) -> Array:
 def logcumsumexp(out: Result, x: Array, dim: int) -> Array:
     """Each total groups its terms in its own way, so rounding alone could make one fall."""
     x, axis = along(_in_result_dtype(x, out), dim)
-    totals = running(nn.logaddexp, -np.inf, x, axis)
-    rising = running(nn.maximum, -np.inf, nn.stop_gradient(totals), axis)
-    return finish(with_derivatives_of(totals, rising), out)
+    totals = nn.cumlogsumexp(x, axis)
+    return finish(with_derivatives_of(totals, nn.cummax(totals, axis)), out)
 
 
-def _running_extreme(op: object, combine: Callable[[Array, Array], Array]) -> None:
+def _running_extreme(op: object, extreme: Callable[[Array, int], Array]) -> None:
     @lowering(op)
     def rule(out: Sequence[Result], x: Array, dim: int) -> tuple[Array, Array]:
         """The last of several ties wins, and so does the last NaN."""
         x, axis = along(x, dim)
-        keys, start = nn.stop_gradient(x), limits_of(x.dtype)[combine is nn.minimum]
-        is_record = (keys == running(combine, start, keys, axis)) | nn.isnan(keys)
-        records = nn.where(is_record, primitives.iota(x.shape, axis), 0)
-        found = running(nn.maximum, 0, records, axis)
+        is_record = (x == extreme(x, axis)) | nn.isnan(x)
+        found = nn.cummax(nn.where(is_record, primitives.iota(x.shape, axis), 0), axis)
         return finish(gather_along(x, axis, found), out[0]), finish(found, out[1])
 
 
-_running_extreme(aten.cummax, nn.maximum)
-_running_extreme(aten.cummin, nn.minimum)
+_running_extreme(aten.cummax, nn.cummax)
+_running_extreme(aten.cummin, nn.cummin)
 
 decompose(aten.renorm)

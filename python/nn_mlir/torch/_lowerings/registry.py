@@ -19,7 +19,7 @@ __all__ = ["Operand", "Result", "UnsupportedError", "aten", "decompose", "loweri
 aten = torch.ops.aten
 prims = torch.ops.prims
 
-Operand: TypeAlias = Array | bool | int | float
+Operand: TypeAlias = Array | bool | int | float | complex
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -40,6 +40,7 @@ class Rule:
 
 RULES: dict[Any, Rule] = {}
 DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {}
+TAKES_COMPLEX: set[Any] = set()
 
 
 def _overloads(ops: tuple[Any, ...]) -> Iterator[Any]:
@@ -72,6 +73,11 @@ def lowering(*ops: Any, random: bool = False) -> Callable[[F], F]:
         return function
 
     return register
+
+
+def allow_complex(*ops: Any) -> None:
+    """Says that the rules of `ops` are right for complex numbers too."""
+    TAKES_COMPLEX.update(_overloads(ops))
 
 
 def decompose(*ops: Any) -> None:

@@ -6,15 +6,13 @@ import numpy as np
 
 import nn_mlir as nn
 
-from ..._tracing import dtypes, primitives
+from ..._numpy.indexing import gather_along
+from ..._numpy.sorting import first_in_order
+from ..._tracing import primitives
 from ..._tracing.array import Array
-from .indexing import gather_along
 from .operands import along, common_dtype, convert, finish, require, spread
 from .reductions import share_among_equals
 from .registry import Operand, Result, aten, lowering
-
-# Up to here, picking the best k times is less work than a sort.
-_MOST_PICKS = 8
 
 
 def _picked(out: Sequence[Result], x: Array, axis: int, order: Array) -> tuple[Array, Array]:
@@ -30,26 +28,10 @@ def sort(out: Sequence[Result], x: Array, dim: int, descending: bool) -> tuple[A
 lowering(aten.sort.stable)(lambda out, x, stable, dim, descending: sort(out, x, dim, descending))
 
 
-def order_of_largest(x: Array, axis: int, count: int) -> Array:
-    if not (dtypes.is_float(x.dtype) and 0 < count <= _MOST_PICKS):
-        return primitives.slice_along(nn.argsort(x, axis, descending=True), axis, 0, count)
-    x = nn.stop_gradient(x)
-    positions, picks = primitives.iota(x.shape, axis), [x.argmax(axis, keepdims=True)]
-    is_left = positions != picks[0]
-    for _ in range(count - 1):
-        best = nn.where(is_left, x, -np.inf).max(axis, keepdims=True)
-        picks.append((is_left & ((x == best) | nn.isnan(x))).argmax(axis, keepdims=True))
-        is_left &= positions != picks[-1]
-    return nn.concatenate(picks, axis)
-
-
 @lowering(aten.topk)
 def topk(out: Sequence[Result], x: Array, k: int, dim: int, largest: bool) -> tuple[Array, Array]:
     x, axis = along(x, dim)
-    count = k if out[0].shape else 1
-    if largest:
-        return _picked(out, x, axis, order_of_largest(x, axis, count))
-    return _picked(out, x, axis, primitives.slice_along(nn.argsort(x, axis), axis, 0, count))
+    return _picked(out, x, axis, first_in_order(x, axis, k if out[0].shape else 1, largest))
 
 
 @lowering(aten.kthvalue.default)

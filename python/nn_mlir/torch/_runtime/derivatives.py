@@ -123,7 +123,7 @@ class Pullback:
             if output < len(forward.outputs):
                 types[position] = forward.outputs[output]
         volatile = [k for k, n in enumerate(self.inputs) if n in forward.lifetimes.volatile]
-        floats = frozenset(n for n, type in enumerate(types) if type.dtype.is_floating_point)
+        floats = frozenset(n for n, type in enumerate(types) if type.is_differentiable)
         return Computation(
             self._program,
             types,

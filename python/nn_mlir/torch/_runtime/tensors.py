@@ -15,8 +15,9 @@ from ..._tracing.array import Array
 from ..._tracing.dtypes import DType
 from .._internals import contiguous_strides, is_dense, is_zero_tensor
 
-_NAMES = ("bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64")
-_NUMPY_DTYPES = {getattr(torch, name): dtype_named(name) for name in (*_NAMES, "bfloat16")}
+_NAMES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"]
+_NAMES += ["bfloat16", "complex64", "complex128"]
+_NUMPY_DTYPES = {getattr(torch, name): dtype_named(name) for name in _NAMES}
 TORCH_DTYPES = {numpy: dtype for dtype, numpy in _NUMPY_DTYPES.items()}
 
 
@@ -32,8 +33,8 @@ def why_foreign(tensor: torch.Tensor) -> str | None:
         return "a tensor is sparse or nested"
     if tensor.dtype not in _NUMPY_DTYPES:
         return f"a tensor holds {tensor.dtype}"
-    if tensor.ndim > MAX_RANK:
-        return f"a tensor has more than {MAX_RANK} axes"
+    if tensor.ndim > (most := MAX_RANK - tensor.is_complex()):
+        return f"a tensor has more than {most} axes"
     return None
 
 
@@ -52,6 +53,10 @@ class TensorType:
         if not tensor.is_contiguous() and is_dense(tensor):
             order = tuple(sorted(range(tensor.ndim), key=lambda axis: -tensor.stride(axis)))
         return TensorType(tuple(tensor.shape), tensor.dtype, order)
+
+    @property
+    def is_differentiable(self) -> bool:
+        return self.dtype.is_floating_point or self.dtype.is_complex
 
     @property
     def buffer_shape(self) -> tuple[int, ...]:
@@ -86,6 +91,7 @@ class TensorType:
             and tensor.device == device
             and address % alignment == 0
             and not tensor.is_neg()
+            and not tensor.is_conj()
         ):
             return tensor
         return self.empty(device).copy_(tensor.detach(), non_blocking=True)

@@ -1,4 +1,4 @@
-"""Compares gathers, scatters, packs and maps that divide with NumPy, and checks their derivatives."""
+"""Compares gathers, scatters, packs and maps that divide with NumPy, and checks derivatives."""
 
 import subprocess
 import sys

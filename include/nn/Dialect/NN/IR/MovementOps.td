@@ -159,19 +159,8 @@ def NN_GatherOp : NN_TensorOp<"gather"> {
   let extraClassDeclaration = NN_AxisAccessor;
 }
 
-def NN_ScatterAddOp : NN_TensorOp<"scatter_add"> {
-  let summary = "Internal: adds slices into zeros at given indices";
-  let description = [{
-    The transpose of `nn.gather`, whose clauses it has and whose input type it
-    gives. Updates with the same index add up.
-
-    ```mlir
-    func.func @scatter_add(%dy: tensor<2x5xf32>, %i: tensor<2x5xi64>) -> tensor<2x9xf32> {
-      %dx = nn.scatter_add %dy, %i axis = 1 batch_dims = 1 : (tensor<2x5xf32>, tensor<2x5xi64>) -> tensor<2x9xf32>
-      return %dx : tensor<2x9xf32>
-    }
-    ```
-  }];
+class NN_ScatterOp<string mnemonic>
+    : NN_TensorOp<mnemonic, [NN_ScatterOpInterface]> {
   let arguments = (ins NN_NumberTensor:$updates, NN_IndexTensor:$indices,
                        Variadic<Index>:$sizes, NN_IntOr<"0">:$axis,
                        NN_IntOr<"0">:$batch_dims);
@@ -183,6 +172,51 @@ def NN_ScatterAddOp : NN_TensorOp<"scatter_add"> {
     int64_t getNormalizedAxis() {
       return normalizeAxis(getAxis(), getType().getRank());
     }
+  }];
+}
+
+def NN_ScatterAddOp : NN_ScatterOp<"scatter_add"> {
+  let summary = "Adds slices into zeros at given indices";
+  let description = [{
+    The transpose of `nn.gather`, whose clauses it has and whose input type it
+    gives. Updates with the same index add up. `sizes` gives every `?` of the
+    result.
+
+    ```mlir
+    func.func @scatter_add(%dy: tensor<2x5xf32>, %i: tensor<2x5xi64>) -> tensor<2x9xf32> {
+      %dx = nn.scatter_add %dy, %i axis = 1 batch_dims = 1 : (tensor<2x5xf32>, tensor<2x5xi64>) -> tensor<2x9xf32>
+      return %dx : tensor<2x9xf32>
+    }
+    ```
+  }];
+}
+
+def NN_ScatterMaxOp : NN_ScatterOp<"scatter_max"> {
+  let summary = "Maxima of the slices at each index";
+  let description = [{
+    Like `nn.scatter_add`, with `nn.max` in place of the sum. An index without
+    updates gets the type's lowest value.
+
+    ```mlir
+    func.func @scatter_max(%x: tensor<5x4xf32>, %i: tensor<5xi64>) -> tensor<3x4xf32> {
+      %y = nn.scatter_max %x, %i : (tensor<5x4xf32>, tensor<5xi64>) -> tensor<3x4xf32>
+      return %y : tensor<3x4xf32>
+    }
+    ```
+  }];
+}
+
+def NN_ScatterMinOp : NN_ScatterOp<"scatter_min"> {
+  let summary = "Minima of the slices at each index";
+  let description = [{
+    The mirror image of `nn.scatter_max`.
+
+    ```mlir
+    func.func @scatter_min(%x: tensor<5x4xf32>, %i: tensor<5xi64>) -> tensor<3x4xf32> {
+      %y = nn.scatter_min %x, %i : (tensor<5x4xf32>, tensor<5xi64>) -> tensor<3x4xf32>
+      return %y : tensor<3x4xf32>
+    }
+    ```
   }];
 }
 

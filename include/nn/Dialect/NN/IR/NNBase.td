@@ -65,6 +65,7 @@ def NN_Float : AnyTypeOf<[F16, BF16, F32, F64]>;
 
 def NN_Tensor : NN_TensorOf<[AnyInteger, Index, AnyFloat], "integers or floats">;
 def NN_FloatTensor : NN_TensorOf<[NN_Float], "f16, bf16, f32 or f64">;
+def NN_WideFloatTensor : NN_TensorOf<[F32, F64], "f32 or f64">;
 def NN_NumberTensor
     : NN_TensorOf<[NN_Float, I8, I16, I32, I64], "floats, i8, i16, i32 or i64">;
 def NN_IndexTensor : NN_TensorOf<[I32, I64], "i32 or i64">;

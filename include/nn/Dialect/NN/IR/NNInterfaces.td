@@ -46,4 +46,30 @@ def NN_PoolOpInterface : OpInterface<"PoolOpInterface"> {
   ];
 }
 
+def NN_ScatterOpInterface : OpInterface<"ScatterOpInterface"> {
+  let cppNamespace = "::mlir::nn";
+  let description = [{
+    An op that combines updates at given indices. The updates are its first
+    operand, and the indices its second.
+  }];
+  let methods = [
+    InterfaceMethod<"Returns the updates.",
+      "::mlir::TypedValue<::mlir::RankedTensorType>", "getUpdates">,
+    InterfaceMethod<"Returns the indices.",
+      "::mlir::TypedValue<::mlir::RankedTensorType>", "getIndices">,
+    InterfaceMethod<"Returns the dynamic extents of the result.",
+      "::mlir::OperandRange", "getSizes">,
+    InterfaceMethod<"Returns the indexed axis, counted from the front.",
+      "int64_t", "getNormalizedAxis">,
+    InterfaceMethod<"Returns how many leading axes have their own indices.",
+      "int64_t", "getBatchDims">
+  ];
+  let extraClassDeclaration = [{
+    ::mlir::RankedTensorType getType() {
+      return ::llvm::cast<::mlir::RankedTensorType>(
+          (*this)->getResult(0).getType());
+    }
+  }];
+}
+
 #endif // NN_DIALECT_NN_IR_NNINTERFACES_TD

@@ -138,13 +138,61 @@ def NN_CumsumOp : NN_TensorOp<"cumsum"> {
   let extraClassDeclaration = NN_AxisAccessor;
 }
 
+def NN_CummaxOp : NN_TensorOp<"cummax"> {
+  let summary = "Running maxima along an axis";
+  let description = [{
+    The clauses are those of `nn.cumsum`. NaN propagates, and integers are
+    signed. Of equal elements, the latest gets the gradient.
+
+    ```mlir
+    func.func @cummax(%x: tensor<8xf32>) -> tensor<8xf32> {
+      %y = nn.cummax %x reverse : (tensor<8xf32>) -> tensor<8xf32>
+      return %y : tensor<8xf32>
+    }
+    ```
+  }];
+  let arguments = (ins NN_NumberTensor:$input, NN_IntOr<"-1">:$axis,
+                       UnitAttr:$reverse);
+  let results = (outs NN_NumberTensor:$result);
+  let assemblyFormat = NN_Format<"$input",
+    [NN_AxisClause, "`reverse` $reverse"]>.value;
+  let extraClassDeclaration = NN_AxisAccessor;
+}
+
+def NN_ArgsortOp : NN_TensorOp<"argsort"> {
+  let summary = "Positions of the elements in sorted order";
+  let description = [{
+    Along `axis` (default -1), from the least up or, with `descending`, from the
+    greatest down. Equal elements keep their order, the two zeros are equal, and
+    NaN is greatest. `nn.gather` then gives the sorted values.
+
+    - The result type chooses how many positions to give. A few of many take
+      time linear in the input.
+    - A line has fewer than 2^32 elements.
+
+    ```mlir
+    func.func @top_5(%x: tensor<?x1000xf32>) -> tensor<?x5xi64> {
+      %best = nn.argsort %x descending : (tensor<?x1000xf32>) -> tensor<?x5xi64>
+      return %best : tensor<?x5xi64>
+    }
+    ```
+  }];
+  let arguments = (ins NN_NumberTensor:$input, Variadic<Index>:$sizes,
+                       NN_IntOr<"-1">:$axis, UnitAttr:$descending);
+  let results = (outs NN_I64Tensor:$result);
+  let assemblyFormat = NN_Format<"$input",
+    [NN_AxisClause, "`descending` $descending", NN_SizesClause]>.value;
+  let extraClassDeclaration = NN_AxisAccessor;
+}
+
 def NN_SortOp : NN_TensorOp<"sort"> {
   let summary = "Sorts integers along the last axis";
   let description = [{
-    From the least up. To order other things, sort keys that hold a thing's rank
-    in their high bits and its position in the low ones, and then gather.
+    From the least up.
 
     - The input has at least one axis.
+    - `sorted_bits` promises that each line is already in order by that many of
+      its low bits, as when those hold a key's position. They are then skipped.
 
     ```mlir
     func.func @sort(%keys: tensor<4x?xi64>) -> tensor<4x?xi64> {
@@ -153,9 +201,10 @@ def NN_SortOp : NN_TensorOp<"sort"> {
     }
     ```
   }];
-  let arguments = (ins NN_IndexTensor:$input);
+  let arguments = (ins NN_IndexTensor:$input, NN_IntOr<"0">:$sorted_bits);
   let results = (outs NN_IndexTensor:$result);
-  let assemblyFormat = NN_Format<"$input">.value;
+  let assemblyFormat = NN_Format<"$input",
+    ["`sorted_bits` `=` $sorted_bits"]>.value;
 }
 
 #endif // NN_DIALECT_NN_IR_REDUCTIONOPS_TD

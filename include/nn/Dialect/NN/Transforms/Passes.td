@@ -10,8 +10,9 @@ def ExpandCompositesPass : Pass<"nn-expand-composites"> {
   let description = [{
     Replaces each op that implements `CompositeOpInterface` by its expansion,
     until none is left: biases, norms, softmax and the loss, the bilinear layers,
-    `nn.conv_lstm`, the random ops and the optimizers. An expansion assumes what
-    `nn-insert-checks` checks, so that pass must run first.
+    `nn.conv_lstm`, attention, the solutions and determinants, `nn.argsort`, the
+    random ops and the optimizers. An expansion assumes what `nn-insert-checks`
+    checks, so that pass must run first.
   }];
 }
 
@@ -103,6 +104,14 @@ def WidenSumsPass : Pass<"nn-widen-sums"> {
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def SizeAttentionPass : Pass<"nn-size-attention"> {
+  let summary = "Internal: give each attention without a block size a target's";
+  let options = [
+    Option<"blockSize", "block-size", "int64_t", "1024",
+           "The most queries and keys in a block">
   ];
 }
 

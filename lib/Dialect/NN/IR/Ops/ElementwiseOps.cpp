@@ -29,6 +29,21 @@ LogicalResult SoftplusOp::describeShapes(ShapeRule &rule) {
   return describeElementwise(rule, getInput());
 }
 
+LogicalResult LgammaOp::describeShapes(ShapeRule &rule) {
+  return describeElementwise(rule, getInput());
+}
+
+LogicalResult PolygammaOp::describeShapes(ShapeRule &rule) {
+  if (getOrder() < 0 || getOrder() > 100)
+    return emitOpError() << "order is " << getOrder()
+                         << ", but must lie in [0, 100]";
+  return describeElementwise(rule, getInput());
+}
+
+LogicalResult ErfinvOp::describeShapes(ShapeRule &rule) {
+  return describeElementwise(rule, getInput());
+}
+
 LogicalResult BarrierOp::describeShapes(ShapeRule &rule) {
   return describeElementwise(rule, getInput());
 }

@@ -179,7 +179,7 @@ LogicalResult BroadcastOp::describeShapes(ShapeRule &rule) {
 }
 
 //===----------------------------------------------------------------------===//
-// gather and scatter_add
+// gather and the scatters
 //===----------------------------------------------------------------------===//
 
 /// Returns the shape that gathering from `table` gives.
@@ -219,14 +219,27 @@ LogicalResult GatherOp::describeShapes(ShapeRule &rule) {
   return rule.addResult(*result, getElementTypeOrSelf(getInput()));
 }
 
-LogicalResult ScatterAddOp::describeShapes(ShapeRule &rule) {
-  FailureOr<Extents> result = rule.chooseShape(getSizes());
+template <typename OpTy>
+static LogicalResult describeScatter(ShapeRule &rule, OpTy op) {
+  FailureOr<Extents> result = rule.chooseShape(op.getSizes());
   if (failed(result))
     return failure();
-  FailureOr<Extents> updates = gatherFrom(rule, *this, "the result", *result);
+  FailureOr<Extents> updates = gatherFrom(rule, op, "the result", *result);
   if (failed(updates) ||
-      failed(rule.requireShape("updates", getUpdates(), *updates,
+      failed(rule.requireShape("updates", op.getUpdates(), *updates,
                                "indices and the result")))
     return failure();
-  return rule.addResult(*result, getElementTypeOrSelf(getUpdates()));
+  return rule.addResult(*result, getElementTypeOrSelf(op.getUpdates()));
+}
+
+LogicalResult ScatterAddOp::describeShapes(ShapeRule &rule) {
+  return describeScatter(rule, *this);
+}
+
+LogicalResult ScatterMaxOp::describeShapes(ShapeRule &rule) {
+  return describeScatter(rule, *this);
+}
+
+LogicalResult ScatterMinOp::describeShapes(ShapeRule &rule) {
+  return describeScatter(rule, *this);
 }

@@ -74,9 +74,35 @@ LogicalResult CumsumOp::describeShapes(ShapeRule &rule) {
   return rule.addResult(shape, element);
 }
 
-LogicalResult SortOp::describeShapes(ShapeRule &rule) {
-  Extents shape = rule.shapeOf(getInput());
-  if (failed(rule.requireAxis("axis", -1, shape.size())))
+LogicalResult CummaxOp::describeShapes(ShapeRule &rule) {
+  if (failed(
+          rule.requireAxis("axis", getAxis(), getInput().getType().getRank())))
     return failure();
-  return rule.addResult(shape, getElementTypeOrSelf(getInput()));
+  return rule.addResultLike(getInput());
+}
+
+LogicalResult ArgsortOp::describeShapes(ShapeRule &rule) {
+  Extents shape = rule.shapeOf(getInput());
+  if (failed(rule.requireAxis("axis", getAxis(), shape.size())))
+    return failure();
+  int64_t axis = getNormalizedAxis();
+  Extent length = std::exchange(shape[axis], Extent());
+  if (failed(rule.chooseExtents(shape, getSizes())))
+    return failure();
+  rule.requireAtLeast(
+      length, shape[axis],
+      "input has {0} elements in a line, but the result takes {1}");
+  rule.requireAtLeast(rule.constant(UINT32_MAX), length,
+                      "input has {1} elements in a line, but the limit is {0}");
+  return rule.addResult(shape, IntegerType::get(getContext(), 64));
+}
+
+LogicalResult SortOp::describeShapes(ShapeRule &rule) {
+  if (failed(rule.requireAxis("axis", -1, getInput().getType().getRank())))
+    return failure();
+  int64_t bits = getInput().getType().getElementTypeBitWidth();
+  if (getSortedBits() < 0 || getSortedBits() >= bits)
+    return emitOpError() << "sorted_bits is " << getSortedBits()
+                         << ", but must lie in [0, " << bits << ")";
+  return rule.addResultLike(getInput());
 }

@@ -116,6 +116,6 @@ func.func @cotangent_type(%x: tensor<f32>, %c: f32) {
 // -----
 
 func.func @stray_yield() {
-  // expected-error @+1 {{expects parent op to be one of 'nn.grad, nn.vjp, nn.jvp, nn.checkpoint, nn.custom_vjp'}}
+  // expected-error @+1 {{expects parent op to be one of 'nn.grad, nn.vjp, nn.jvp, nn.checkpoint, nn.custom_vjp, nn.custom_jvp, nn.vmap'}}
   nn.yield
 }

@@ -1,0 +1,229 @@
+//===- AttentionBlocks.cpp - The blocks of attention scores ---------------===//
+
+#include "AttentionBlocks.h"
+
+#include "nn/Dialect/NN/Builders/LoopNest.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <cmath>
+#include <map>
+
+using namespace mlir;
+using namespace mlir::nn;
+
+static constexpr int64_t kBlockSize = 256;
+/// A block of this many heads' scores, at that size, fits in a core's L2 cache.
+static constexpr int64_t kHeadsInBlock = 4;
+
+Expr nn::contract(Expr lhs, StringRef lhsAxes, Expr rhs, StringRef rhsAxes,
+                  StringRef result) {
+  ImplicitLocOpBuilder &b = lhs.getBuilder();
+  std::map<char, Index> extents;
+  for (auto [factor, axes] : {std::pair(lhs, lhsAxes), {rhs, rhsAxes}})
+    for (auto [letter, extent] : llvm::zip_equal(axes, extentsOf(b, factor)))
+      extents[letter] = extent;
+  LoopNest nest(b);
+  std::map<char, AffineExpr> loops;
+  for (char letter : result)
+    loops[letter] = nest.parallel(extents[letter]);
+  for (char letter : lhsAxes)
+    if (!loops.contains(letter))
+      loops[letter] = nest.reduction(extents[letter]);
+  auto at = [&](StringRef axes) {
+    return llvm::map_to_vector(axes,
+                               [&](char letter) { return loops[letter]; });
+  };
+  Expr left = widen(nest.read(lhs, at(lhsAxes))),
+       right = widen(nest.read(rhs, at(rhsAxes)));
+  return {b, nest.sum(left * right, at(result))};
+}
+
+/// A size of at most `wanted`. If it can, it divides `extent`, so that the
+/// blocks have a static shape.
+static Index chooseBlock(Index extent, int64_t wanted) {
+  wanted = std::max<int64_t>(wanted, 1);
+  std::optional<int64_t> known = extent.constant();
+  for (int64_t size = std::min(wanted, known.value_or(0)); size > 0; --size)
+    if (*known % size == 0 && (size == *known || 2 * size >= wanted))
+      return size;
+  return wanted;
+}
+
+void AttentionBlocks::initialize(Expr queries, Expr anyMask, Expr anyBias,
+                                 std::optional<double> givenScale,
+                                 std::optional<int64_t> blockSize) {
+  SmallVector<Index> ofQuery = extentsOf(b, queries),
+                     ofValue = extentsOf(b, value);
+  bool isGrouped = ofQuery[1].constant() > 0 && ofValue[1].constant() > 0;
+  std::array extents{ofQuery[0],
+                     isGrouped ? ofValue[1] : ofQuery[1],
+                     isGrouped ? floorDiv(ofQuery[1], ofValue[1]) : 1,
+                     ofQuery[2],
+                     ofValue[2],
+                     ofQuery[3],
+                     ofValue[3]};
+  int64_t size = blockSize.value_or(kBlockSize),
+          room = kHeadsInBlock * size * size;
+  for (size_t axis : llvm::reverse(llvm::seq(cuts.size()))) {
+    Index extent = extents[axis];
+    bool isWhole = StringRef("gde").contains(kAxes[axis]);
+    Index block =
+        isWhole ? extent : chooseBlock(extent, axis >= kQueries ? size : room);
+    cuts[axis] = {extent, block, isWhole ? 1 : ceilDiv(extent, block), 0,
+                  extent};
+    if (axis <= kKeys)
+      room /= std::max<int64_t>(*block.constant(), 1);
+  }
+
+  query = splitHeads(queries);
+  mask = anyMask ? splitHeads(anyMask) : anyMask;
+  bias = anyBias ? splitHeads(anyBias) : anyBias;
+  Type wide = widen(constant(b, queries.getElementType(), 0)).getType();
+  std::optional<int64_t> width = ofQuery[3].constant();
+  // Without features every score is zero.
+  scale =
+      givenScale || width
+          ? full(b, {}, wide,
+                 givenScale.value_or(
+                     1 / std::sqrt(std::max<double>(width.value_or(1), 1))))
+          : 1 / sqrt(maximum(extentAsTensor(b, ofQuery[3].folded(), wide), 1));
+}
+
+Expr AttentionBlocks::splitHeads(Expr x) const {
+  Shape shape = nn::shapeOf(x);
+  bool isShared = x.getTensorType().getDimSize(1) == 1;
+  shape.insert(shape.begin() + 2, (isShared ? 1 : cutOf('g').extent).folded(b));
+  if (!isShared)
+    shape[1] = cutOf('h').extent.folded(b);
+  return reshape(x, shape);
+}
+
+Shape AttentionBlocks::shapeOf(StringRef axes) const {
+  return llvm::map_to_vector(
+      axes, [&](char axis) { return cutOf(axis).extent.folded(b); });
+}
+
+Shape AttentionBlocks::blockShape(StringRef axes) const {
+  return llvm::map_to_vector(
+      axes, [&](char axis) { return cutOf(axis).size.folded(b); });
+}
+
+Results
+AttentionBlocks::forEachBlock(StringRef axes, ArrayRef<Expr> state,
+                              function_ref<Results(ArrayRef<Expr>)> step) {
+  if (axes.empty())
+    return step(state);
+  Cut &cut = cuts[kAxes.find(axes.front())];
+  auto inner = [&](ArrayRef<Expr> carried) {
+    return forEachBlock(axes.drop_front(), carried, step);
+  };
+  if (cut.count.constant() == 1)
+    return inner(state);
+  Index count = cut.count;
+  if (isCausal && axes.front() == 'j')
+    count = min(
+        count, ceilDiv(cuts[kQueries].offset + cuts[kQueries].size, cut.block));
+  return repeat(b, count.folded(b), state,
+                [&](Value number, ArrayRef<Expr> carried) {
+                  llvm::SaveAndRestore whole(cut);
+                  cut.offset = Index(b, number) * cut.block;
+                  cut.size = mod(cut.extent, cut.block).constant() == 0
+                                 ? cut.block
+                                 : min(cut.block, cut.extent - cut.offset);
+                  return inner(carried);
+                });
+}
+
+/// The offsets, sizes and strides of a slice.
+std::array<Shape, 3>
+AttentionBlocks::locate(Expr x, StringRef axes,
+                        function_ref<bool(char)> isCut) const {
+  Shape offsets(axes.size(), b.getIndexAttr(0)), sizes = nn::shapeOf(x);
+  for (auto [position, axis] : llvm::enumerate(axes)) {
+    if (!isCut(axis) || x.getTensorType().getDimSize(position) == 1)
+      continue;
+    offsets[position] = cutOf(axis).offset.folded(b);
+    sizes[position] = cutOf(axis).size.folded(b);
+  }
+  return {offsets, sizes, Shape(axes.size(), b.getIndexAttr(1))};
+}
+
+static Expr extract(Expr x, const std::array<Shape, 3> &where) {
+  return x.create<tensor::ExtractSliceOp>(x.getValue(), where[0], where[1],
+                                          where[2]);
+}
+
+Expr AttentionBlocks::take(Expr x, StringRef axes, StringRef isWhole) const {
+  return x ? extract(x,
+                     locate(x, axes,
+                            [&](char axis) { return !isWhole.contains(axis); }))
+           : x;
+}
+
+Expr AttentionBlocks::takeKeys(Expr part, StringRef axes) const {
+  return part ? extract(part, locate(part, axes,
+                                     [](char axis) { return axis == 'j'; }))
+              : part;
+}
+
+Expr AttentionBlocks::put(Expr part, Expr x, StringRef axes) const {
+  auto [offsets, sizes, strides] = locate(x, axes, [](char) { return true; });
+  part = castTo(convert(part, x.getElementType()),
+                tensorTypeOf(sizes, x.getElementType()));
+  return x.create<tensor::InsertSliceOp>(part.getValue(), x.getValue(), offsets,
+                                         sizes, strides);
+}
+
+Expr AttentionBlocks::positionsAlong(size_t axis) const {
+  Type type = dropout.empty() ? positionTypeFor(b, cuts[axis].extent.folded(b))
+                              : b.getI64Type();
+  return iota(b, blockShape("bhgij"), type, axis) +
+         extentAsTensor(b, cuts[axis].offset.folded(b), type);
+}
+
+/// Repeats `x` along its axes of extent 1.
+static Expr stretch(Expr x, ArrayRef<OpFoldResult> shape) {
+  Shape kept;
+  SmallVector<int64_t> axes;
+  for (auto [axis, extent] : llvm::enumerate(x.getTensorType().getShape())) {
+    if (extent == 1)
+      continue;
+    kept.push_back(shape[axis]);
+    axes.push_back(axis);
+  }
+  return broadcast(reshape(x, kept), shape, axes);
+}
+
+Expr AttentionBlocks::score(Expr queries, Expr keys, Expr maskBlock,
+                            Expr biasBlock) const {
+  Shape shape = blockShape("bhgij");
+  Expr scores = contract(queries, "bhgid", keys, "bhjd", "bhgij") * scale;
+  if (biasBlock)
+    scores =
+        scores + convert(stretch(biasBlock, shape), scores.getElementType());
+  if (maskBlock)
+    scores = select(stretch(maskBlock, shape), scores, -INFINITY);
+  if (!isCausal)
+    return scores;
+  Expr rows = positionsAlong(kQueries), columns = positionsAlong(kKeys);
+  if (rows.getElementType() != columns.getElementType())
+    return select(convert(columns, b.getI64Type()) <=
+                      convert(rows, b.getI64Type()),
+                  scores, -INFINITY);
+  return select(columns <= rows, scores, -INFINITY);
+}
+
+Expr AttentionBlocks::drop(Expr weights) const {
+  if (dropout.empty())
+    return weights;
+  Expr positions = positionsAlong(0);
+  for (size_t axis = 1; axis <= kKeys; ++axis)
+    positions = positions * extentAsTensor(b, cuts[axis].extent.folded(b),
+                                           b.getI64Type()) +
+                positionsAlong(axis);
+  Expr draws =
+      uniformAt({b, dropout[0]}, {b, dropout[1]}, positions, b.getF32Type());
+  return select(draws < rate, 0, weights * (1 / (1 - rate)));
+}
