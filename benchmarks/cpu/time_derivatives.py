@@ -15,7 +15,7 @@ import numpy as np
 
 import nn_mlir as nn
 
-from ..harness.agreement import require_same_leaves
+from ..harness.leaves import require_same_leaves
 from ..harness.timing import milliseconds, seconds_in_turns, table
 from ..workloads import derivatives
 from ..workloads.derivatives import Function, Library, Workload

@@ -15,7 +15,7 @@ import torch
 
 import nn_mlir as nn
 
-from ..harness.agreement import require_same_leaves
+from ..harness.leaves import require_same_leaves
 from ..harness.programs import Array, Program
 from ..harness.timing import milliseconds, seconds_in_turns, table
 from ..workloads import kernels
@@ -49,7 +49,8 @@ def peak_mebibytes(function: Function, arguments: Sequence[Array]) -> float:
 
 
 def measure(name: str, kernel: Kernel, seconds: float) -> list[str]:
-    arguments = kernel.arguments
+    # Both read the same memory, aligned as PyTorch allocates it.
+    arguments = [torch.tensor(x).numpy() for x in kernel.arguments]
     calls: dict[str, Callable[[], Any]] = {
         "nn-mlir": functools.partial(nn.jit(kernel.ours), *arguments),
         "one thread": functools.partial(nn.jit(kernel.ours, threads=1), *arguments),

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 LOSS_TOLERANCE = 1e-4
 # Rounding puts a few of the millions of activations on the other side of a kink, and each
@@ -36,11 +35,3 @@ def judge(
         if not error <= (gradient_tolerance if index else LOSS_TOLERANCE):
             return f"result {index} has a relative error of {error:.2g}"
     return None
-
-
-def require_same_leaves(name: str, found: Sequence[Any], wanted: Sequence[Any]) -> None:
-    """Ends the process unless a peer's arrays, of any library, agree with the `wanted` ones."""
-    pairs = [(np.asarray(a), np.asarray(b)) for a, b in zip(found, wanted, strict=True)]
-    distances = [float(np.linalg.norm(a - b)) for a, b in pairs]
-    if fault := judge(distances, [float(np.linalg.norm(b)) for _, b in pairs], GRADIENT_TOLERANCE):
-        raise SystemExit(f"error: {name} disagrees with nn-mlir: {fault}")

@@ -134,7 +134,7 @@ void nn::buildLowerToCpuPipeline(OpPassManager &pm,
     pm.addPass(createRemarksPass());
   addDerivativeStage(pm, options.checkNan);
   addPrimitiveStage(pm, options.checkNan, {});
-  addLinalgStage(pm, {.alignShifts = true});
+  addLinalgStage(pm, {.alignShifts = true, .keepTransforms = true});
   addKernelStage(pm, /*gpu=*/nullptr);
   if (options.profile)
     pm.addPass(createProfileKernelsPass());

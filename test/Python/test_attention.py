@@ -42,7 +42,7 @@ def to_second_order(attention, **options):
     return derivatives
 
 
-# A block has at most 256 queries and keys on the CPU.
+# A block has at most 128 or 256 queries and keys on the CPU.
 @pytest.mark.parametrize(
     ("queries", "keys", "causal"), [(7, 9, True), (0, 3, False), (3, 0, True), (301, 270, True)]
 )
@@ -50,6 +50,15 @@ def test_derivatives(queries, keys, causal, target):
     given = inputs(queries, keys)
     found = nn.jit(to_second_order(nn.attention, causal=causal), target=target)(*given)
     assert_trees_close(found, nn.jit(to_second_order(by_formula, causal=causal))(*given), 1e-9)
+
+
+@pytest.mark.parametrize("shape", [(2, 1, 1, 150), (130, 1)])
+def test_masks_and_biases_that_are_vectors(shape, target):
+    """The scores then lie with the queries last."""
+    arrays = {**inputs(130, 150)[0], **random_arrays(bias=shape)}
+    given = arrays, arrays["bias"] < 0.5
+    found = nn.jit(to_second_order(nn.attention, causal=True), target=target)(*given)
+    assert_trees_close(found, nn.jit(to_second_order(by_formula, causal=True))(*given), 1e-9, 1e-10)
 
 
 def test_dynamic_extents(target):

@@ -45,6 +45,29 @@ def test_lengths(length, target):
     check_values(cases, arrays, rtol=1e-9, target=target)
 
 
+@pytest.mark.parametrize(
+    ("length", "dtype"), [(64, np.float32), (85, np.float64), (90, np.float64)]
+)
+def test_many_lines(length, dtype):
+    """On the CPU each lane of a vector then has a line."""
+    cases = split_cases(f"""
+        xp.fft.rfft(x), xp.fft.fft(x, {length}, 1), xp.fft.ifft(x.mT * 1j, axis=1)
+        xp.fft.ifft(x + 1j * x[::-1], {length + 6})
+        xp.fft.irfft(x * 1j + 1, {length}), xp.fft.irfft(x * 1j + 1, {length}, 1)
+        xp.fft.fft(x * 1j, 36, 1)
+    """)
+    compiled = nn.jit(lambda x: evaluate(cases, nn, {"x": x}), dynamic_axes={"x": 0})
+    for count in (3, 0):
+        (x,) = random_arrays(dtype, x=(count, 37, length)).values()
+        x[:1, 5, 7] = np.nan
+        found, expected = compiled(x), evaluate(cases, np, {"x": x})
+        assert_trees_close(found, expected, 0, 200 * np.finfo(dtype).eps)
+    (x,) = random_arrays(x=(9, length)).values()
+    nn.check_gradients(
+        lambda x: (nn.fft.fft(x).real, nn.fft.irfft(nn.fft.rfft(x.T, axis=0) ** 2, axis=0)), (x,)
+    )
+
+
 def test_dynamic_extents(target):
     sets = [random_arrays(x=shape) for shape in [(2, 1), (3, 2), (0, 5), (2, 64), (1, 97)]]
     cases = ["xp.fft.fft(x), xp.fft.irfft(xp.fft.rfft(x) ** 2, x.shape[1]), xp.fft.fft(x, 6)"]

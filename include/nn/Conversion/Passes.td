@@ -58,7 +58,9 @@ def ConvertNNToLinalgPass : Pass<"convert-nn-to-linalg"> {
   let options = [
     Option<"alignShifts", "align-shifts", "bool", "false",
            "Move each channel of an active shift by its whole pixels first. "
-           "That takes another pass, but a quarter of the gathers">
+           "That takes another pass, but a quarter of the gathers">,
+    Option<"keepTransforms", "keep-transforms", "bool", "false",
+           "Leave each nn.fft of many short lines to the CPU's schedule for it">
   ];
   let dependentDialects = [
     "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",

@@ -34,7 +34,7 @@ inline bool isTransformation(Operation *op) {
 
 /// Whether `op` is a kernel that no `linalg.generic` can express.
 inline bool hasOwnSchedule(Operation *op) {
-  return isa<CholeskyOp, CummaxOp, CumsumOp, LuOp, ScatterOpInterface,
+  return isa<CholeskyOp, CummaxOp, CumsumOp, FftOp, LuOp, ScatterOpInterface,
              SolveTriangularOp, SortOp>(op);
 }
 

@@ -1,6 +1,8 @@
 nn_add_library(NNCodegenCpu
+  Butterflies.cpp
   ConvertToLLVM.cpp
   CumsumSchedule.cpp
+  FourierSchedule.cpp
   LoopSchedule.cpp
   LowerRuntimeCalls.cpp
   Masking.cpp

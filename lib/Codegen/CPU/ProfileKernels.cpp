@@ -163,6 +163,8 @@ static Work measure(ImplicitLocOpBuilder &b, func::FuncOp kernel,
     return measure(emitter, *lines);
   if (std::optional<Matrices> matrices = reader.readMatrices())
     return measure(emitter, *matrices);
+  if (auto transform = reader.find<FftOp>())
+    return measure(emitter, reader.read(transform).lines);
   if (auto sort = reader.find<SortOp>())
     return measure(emitter, reader.read(sort));
   return measure(emitter, kernel, reader.read());

@@ -71,6 +71,8 @@ struct ScheduleCpuKernels
             scheduleCumsum(emitter, *lines);
           else if (std::optional<Matrices> matrices = reader.readMatrices())
             scheduleMatrices(emitter, *matrices);
+          else if (auto transform = reader.find<FftOp>())
+            scheduleFourier(emitter, reader.read(transform));
           else if (auto sort = reader.find<SortOp>())
             scheduleSort(emitter, reader.read(sort), sort.getSortedBits());
           else if (Nest nest = reader.read();

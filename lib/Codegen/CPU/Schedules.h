@@ -37,6 +37,10 @@ void scheduleSegments(schedule::Emitter &emitter,
 void scheduleMatrices(schedule::Emitter &emitter,
                       const schedule::Matrices &matrices);
 
+/// The extents from the transformed axis on are static.
+void scheduleFourier(schedule::Emitter &emitter,
+                     const schedule::Spectra &spectra);
+
 /// The lines are in order by their lowest `sortedBits` already.
 void scheduleSort(schedule::Emitter &emitter, const schedule::Lines &lines,
                   int64_t sortedBits);

@@ -180,15 +180,16 @@ void Outliner::addOutput(OpResult result) {
     outputs.push_back(tensor::EmptyOp::create(host, loc, result.getType(),
                                               scatter.getSizes()));
   } else if (hasOwnSchedule(result.getOwner())) {
-    // It has the leading axes of its last operand.
+    // It has the leading axes of its last tensor.
+    Value model =
+        *llvm::find_if(llvm::reverse(result.getOwner()->getOperands()),
+                       [](Value x) { return isa<TensorType>(x.getType()); });
     auto type = cast<RankedTensorType>(result.getType());
     SmallVector<Value> sizes;
     for (int64_t axis : llvm::seq(type.getRank()))
       if (type.isDynamicDim(axis))
         sizes.push_back(getValueOrCreateConstantIndexOp(
-            host, loc,
-            originalExtent(host, loc, result.getOwner()->getOperands().back(),
-                           axis)));
+            host, loc, originalExtent(host, loc, model, axis)));
     outputs.push_back(tensor::EmptyOp::create(host, loc, type, sizes));
   } else {
     outputs.push_back(emptyLike(host, loc, result));

@@ -164,7 +164,11 @@ static Expr shiftedExpm1(Expr x, int shift = 0) {
 
 Expr approximate::exp(Expr x) {
   const Format &format = formatOf(x);
-  return scaledExp(atMost(atLeast(x, format.expMin), format.expMax));
+  // A product that underflows takes some processors a hundred cycles, and a
+  // masked softmax has many.
+  Expr vanishes = x < format.expMin;
+  return select(vanishes, 0,
+                scaledExp(atMost(select(vanishes, 0, x), format.expMax)));
 }
 
 Expr approximate::expm1(Expr x) {

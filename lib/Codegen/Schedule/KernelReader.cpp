@@ -278,6 +278,20 @@ Lines KernelReader::read(SortOp op) {
   return readLines(op, op.getType().getRank() - 1);
 }
 
+Spectra KernelReader::read(FftOp op) {
+  int64_t axis = op.getAxis(), resultParts = op.getToReal() ? 1 : 2;
+  int64_t given = op.getInput().getType().getDimSize(axis);
+  Lines lines = readLines(op, axis);
+  lines.length = given;
+  lines.inner = floorDiv(lines.inner, resultParts);
+  return {lines,
+          op.getLength() ? *getConstantIntValue(op.getLength()) : given,
+          op.getType().getDimSize(axis),
+          op.getFromReal() ? 1 : 2,
+          resultParts,
+          op.getInverse() ? 1 : -1};
+}
+
 std::optional<Producer> KernelReader::readProducer(Value operand) {
   auto op = operand.getDefiningOp<GenericOp>();
   if (!op)

@@ -9,8 +9,11 @@
 
 #include "FourierStages.h"
 #include "Patterns.h"
+#include "nn/Dialect/Complex.h"
 #include "nn/Dialect/NN/Builders/LoopNest.h"
 #include "nn/Dialect/NNOps.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 #include <numbers>
 
@@ -22,6 +25,9 @@ static constexpr int64_t kMostDirectOnLastAxis = 128, kMostDirect = 32;
 /// With few inputs or few frequencies it pays at any length, up to this size.
 static constexpr int64_t kFewTerms = 16, kMostMatrixElements = 1 << 16;
 static constexpr int64_t kLargestRadix = 16, kLargestPrime = 127;
+/// The CPU's own schedule keeps a vector's worth of lines in cache.
+static constexpr int64_t kShortestInLanes = 32, kLongestInLanes = 4096,
+                         kLargestPrimeInLanes = 19, kFewestLanes = 8;
 
 /// The radices of the stages. None if a factor is too large.
 static SmallVector<int64_t> findRadices(int64_t length) {
@@ -46,18 +52,6 @@ static SmallVector<int64_t> findRadices(int64_t length) {
 }
 
 namespace {
-/// A complex scalar.
-struct Complex {
-  Expr re, im;
-
-  Complex operator*(Complex other) const {
-    return {re * other.re - im * other.im, re * other.im + im * other.re};
-  }
-  Complex operator+(Complex other) const {
-    return {re + other.re, im + other.im};
-  }
-};
-
 /// Builds complex tensors of shape [lines..., length, ..., 2] element by
 /// element.
 class LineMap {
@@ -164,11 +158,10 @@ static Expr transformByChirp(Expr x, int64_t axis, Index length,
     Index distance = min(j, padded - j);
     return sign * mod(distance * distance, period);
   });
-  auto conjugate = [](Complex z) { return Complex{z.re, -z.im}; };
   Expr filter =
       transform(LineMap(chirp, 0).build(padded,
                                         [&](Index j, LineMap::Reader at) {
-                                          return conjugate(at(chirp, j));
+                                          return at(chirp, j).conjugate();
                                         }),
                 0);
 
@@ -180,14 +173,14 @@ static Expr transformByChirp(Expr x, int64_t axis, Index length,
                                         }),
                             axis);
   // The inverse transform is the conjugate of that of the conjugate.
-  Expr convolved =
-      transform(lines.build(padded,
-                            [&](Index j, LineMap::Reader at) {
-                              return conjugate(at(spectrum, j) * at(filter, j));
-                            }),
-                axis);
+  Expr convolved = transform(
+      lines.build(padded,
+                  [&](Index j, LineMap::Reader at) {
+                    return (at(spectrum, j) * at(filter, j)).conjugate();
+                  }),
+      axis);
   Expr result = lines.build(padded, [&](Index k, LineMap::Reader at) {
-    return conjugate(at(convolved, k)) * at(chirp, k);
+    return at(convolved, k).conjugate() * at(chirp, k);
   });
   return slice(result, axis, b.getIndexAttr(0), frequencies.folded(b)) /
          extentAsTensor(b, padded.folded(b), x.getElementType());
@@ -238,6 +231,47 @@ static Value lowerFft(ImplicitLocOpBuilder &b, FftOp op) {
                  folded(b, shape));
 }
 
-void nn::populateFourierLowerings(RewritePatternSet &patterns) {
-  addLowering<FftOp>(patterns, lowerFft);
+/// Whether butterflies, with a line in each lane, take less time than products.
+static bool suitsLanes(FftOp op) {
+  int64_t axis = op.getAxis();
+  ArrayRef<int64_t> shape =
+      op.getInput().getType().getShape().drop_back(op.getFromReal() ? 0 : 1);
+  ArrayRef<int64_t> outer = shape.take_front(axis),
+                    inner = shape.drop_front(axis + 1);
+  int64_t frequencies = op.getType().getDimSize(axis);
+  int64_t length = op.getLength()
+                       ? getConstantIntValue(op.getLength()).value_or(0)
+                       : shape[axis];
+  // A dynamic extent is negative here.
+  if (length < kShortestInLanes || length > kLongestInLanes ||
+      std::min(shape[axis], frequencies) <= kFewTerms ||
+      ShapedType::isDynamicShape(inner))
+    return false;
+  for (int64_t factor = 2; factor <= kLargestPrimeInLanes; ++factor)
+    while (length % factor == 0)
+      length /= factor;
+  int64_t lines = computeProduct(inner);
+  if (lines == 1)
+    lines = ShapedType::isDynamicShape(outer) ? kFewestLanes
+                                              : computeProduct(outer);
+  return length == 1 && lines >= kFewestLanes && !llvm::is_contained(outer, 0);
+}
+
+namespace {
+struct LowerUnlessInLanes : Lowering<FftOp> {
+  using Lowering::Lowering;
+
+  LogicalResult matchAndRewrite(FftOp op,
+                                PatternRewriter &rewriter) const override {
+    return suitsLanes(op) ? failure() : Lowering::matchAndRewrite(op, rewriter);
+  }
+};
+} // namespace
+
+void nn::populateFourierLowerings(RewritePatternSet &patterns,
+                                  bool keepsTransforms) {
+  if (keepsTransforms)
+    patterns.add<LowerUnlessInLanes>(patterns.getContext(), lowerFft);
+  else
+    addLowering<FftOp>(patterns, lowerFft);
 }

@@ -9,30 +9,17 @@
 
 #include "FourierStages.h"
 
+#include "nn/Dialect/Complex.h"
 #include "nn/Dialect/NN/Builders/LoopNest.h"
 #include "nn/Dialect/NN/Builders/Shapes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-
-#include <complex>
-#include <numbers>
 
 using namespace mlir;
 using namespace mlir::nn;
 
 /// Up to this many weights, a stage has a matrix of its own for each k.
 static constexpr int64_t kMostTwiddledWeights = 1024;
-
-/// Exact at the quarter turns.
-static std::complex<double> rootOfUnity(int64_t numerator,
-                                        int64_t denominator) {
-  numerator = llvm::mod(numerator, denominator);
-  if (4 * numerator % denominator == 0)
-    return std::array<std::complex<double>, 4>{
-        {{1, 0}, {0, 1}, {-1, 0}, {0, -1}}}[4 * numerator / denominator];
-  return std::polar(1.0, 2 * std::numbers::pi * static_cast<double>(numerator) /
-                             static_cast<double>(denominator));
-}
 
 /// What part `from` of a number adds to part `to` of its product with `factor`.
 static double weightOf(std::complex<double> factor, int64_t from, int64_t to) {

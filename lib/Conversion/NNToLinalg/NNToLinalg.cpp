@@ -69,7 +69,7 @@ struct ConvertNNToLinalgPass
     patterns.add<ExpandComposite>(root->getContext());
     populateContractionLowerings(patterns);
     populateElementwiseLowerings(patterns);
-    populateFourierLowerings(patterns);
+    populateFourierLowerings(patterns, keepTransforms);
     populateMovementLowerings(patterns);
     populatePoolingLowerings(patterns);
     populateReductionLowerings(patterns);

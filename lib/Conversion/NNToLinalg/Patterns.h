@@ -15,7 +15,8 @@ namespace mlir::nn {
 
 void populateContractionLowerings(RewritePatternSet &patterns);
 void populateElementwiseLowerings(RewritePatternSet &patterns);
-void populateFourierLowerings(RewritePatternSet &patterns);
+void populateFourierLowerings(RewritePatternSet &patterns,
+                              bool keepsTransforms);
 void populateMovementLowerings(RewritePatternSet &patterns);
 void populatePoolingLowerings(RewritePatternSet &patterns);
 void populateReductionLowerings(RewritePatternSet &patterns);

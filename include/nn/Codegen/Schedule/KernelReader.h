@@ -39,6 +39,16 @@ struct Lines {
   bool isReversed = false;
 };
 
+/// The Fourier transform of lines whose numbers have one part, or two.
+struct Spectra {
+  Lines lines;
+  /// The lines are padded to this many points, and the results cut short.
+  int64_t points, frequencies;
+  int64_t inputParts, resultParts;
+  /// Of the exponent.
+  int64_t sign;
+};
+
 /// `count` dense square matrices, and what an op gives for each.
 struct Matrices {
   /// An `nn.lu`, an `nn.cholesky` or an `nn.solve_triangular`.
@@ -104,6 +114,7 @@ public:
   /// None unless the kernel is a running sum or maximum.
   std::optional<Lines> readRunningReduction();
   Lines read(SortOp op);
+  Spectra read(FftOp op);
   std::optional<Matrices> readMatrices();
 
 private:

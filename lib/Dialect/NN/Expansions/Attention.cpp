@@ -61,6 +61,10 @@ static Expr alongRows(Expr perQuery, Expr like) {
   return broadcastAlong(perQuery, like, kLastAxis);
 }
 
+static int64_t keyAxis(const AttentionBlocks &blocks) {
+  return static_cast<int64_t>(blocks.scoreAxes.find('j'));
+}
+
 /// A query that has seen nothing has no maximum to subtract, and no total.
 static Expr orZero(Expr maximum) {
   return select(eq(maximum, -INFINITY), 0, maximum);
@@ -74,27 +78,31 @@ static Expr reciprocal(Expr total) {
 static Results attend(AttentionBlocks &blocks) {
   ImplicitLocOpBuilder &b = blocks.b;
   Expr queries = blocks.take(blocks.query, "bhgid");
+  int64_t axis = keyAxis(blocks);
   Expr keys = blocks.take(blocks.key, "bhjd", "j"),
        values = blocks.take(blocks.value, "bhje", "j");
   Expr mask = blocks.take(blocks.mask, "bhgij", "j"),
        bias = blocks.take(blocks.bias, "bhgij", "j");
   Type wide = blocks.scale.getElementType();
   return checkpoint(b, [&]() -> Results {
+    Expr turned = blocks.turn(queries);
     Results start{full(b, blocks.blockShape("bhgie"), wide, 0),
                   full(b, blocks.blockShape("bhgi"), wide, -INFINITY),
                   full(b, blocks.blockShape("bhgi"), wide, 0)};
     Results sums =
         blocks.forEachBlock("j", start, [&](ArrayRef<Expr> before) -> Results {
-          Expr scores = blocks.score(queries, blocks.takeKeys(keys, "bhjd"),
+          Expr scores = blocks.score(turned, blocks.takeKeys(keys, "bhjd"),
                                      blocks.takeKeys(mask, "bhgij"),
                                      blocks.takeKeys(bias, "bhgij"));
           Expr largest =
-              maximum(stopGradient(reduceMax(scores, kLastAxis)), before[1]);
-          Expr weights = exp(scores - alongRows(orZero(largest), scores));
-          Expr total = sum(weights, kLastAxis);
-          Expr output = contract(
-              convert(blocks.drop(weights), values.getElementType()), "bhgij",
-              blocks.takeKeys(values, "bhje"), "bhje", "bhgie");
+              maximum(stopGradient(reduceMax(scores, axis)), before[1]);
+          Expr weights =
+              exp(scores - broadcastAlong(orZero(largest), scores, axis));
+          Expr total = sum(weights, axis);
+          Expr output =
+              contract(convert(blocks.drop(weights), values.getElementType()),
+                       blocks.scoreAxes, blocks.takeKeys(values, "bhje"),
+                       "bhje", "bhgie");
           if (blocks.hasOneBlockOfKeys())
             return {output, largest, total};
           Expr decay = exp(before[1] - orZero(largest));
@@ -137,10 +145,11 @@ static Results expandAttention(ImplicitLocOpBuilder &b, AttentionOp op) {
 }
 
 /// Sums along the axes on which `like` has extent 1.
-static Expr sumLike(Expr x, Expr like) {
+static Expr sumLike(Expr x, StringRef order, Expr like) {
   SmallVector<int64_t> axes =
       llvm::filter_to_vector(llvm::seq(x.getRank()), [&](int64_t axis) {
-        return like.getTensorType().getDimSize(axis) == 1;
+        return like.getTensorType().getDimSize(
+                   StringRef("bhgij").find(order[axis])) == 1;
       });
   return reshape(sum(x, axes), shapeOf(like));
 }
@@ -160,42 +169,46 @@ static Results expandAdjoint(ImplicitLocOpBuilder &b, AttentionAdjointOp op) {
   for (Expr input : {blocks.query, blocks.key, blocks.value, blocks.bias})
     if (input)
       zeros.push_back(full(b, shapeOf(input), wide, 0));
+  StringRef order = blocks.scoreAxes;
   return reshapeResults(
-      b, op, blocks.forEachBlock("bhij", zeros, [&](ArrayRef<Expr> sums) {
+      b, op, blocks.forEachBlock("bhi", zeros, [&](ArrayRef<Expr> before) {
         // Taken outside the checkpoint, so that their cotangents are only
         // slices.
         Expr queries = blocks.take(blocks.query, "bhgid"),
-             keys = blocks.take(blocks.key, "bhjd");
-        Expr values = blocks.take(blocks.value, "bhje"),
              g = blocks.take(outputGrad, "bhgie");
-        Expr mask = blocks.take(blocks.mask, "bhgij"),
-             bias = blocks.take(blocks.bias, "bhgij");
+        Expr turnedQueries = blocks.turn(queries), turnedG = blocks.turn(g);
         auto rows =
             llvm::map_to_vector(ArrayRef{largest, share, offset},
                                 [&](Expr x) { return blocks.take(x, "bhgi"); });
-        Results terms = checkpoint(b, [&] {
-          Expr scores = blocks.score(queries, keys, mask, bias);
-          Expr weights = exp(scores - alongRows(rows[0], scores)) *
-                         alongRows(rows[1], scores);
-          Expr valueGrad = contract(convert(blocks.drop(weights), narrow),
-                                    "bhgij", g, "bhgie", "bhje");
-          Expr scoreGrad =
-              weights *
-              (blocks.drop(contract(g, "bhgie", values, "bhje", "bhgij")) -
-               alongRows(rows[2], scores));
-          Expr rounded = convert(scoreGrad, narrow);
-          Results own{contract(rounded, "bhgij", keys, "bhjd", "bhgid") *
-                          blocks.scale,
-                      contract(rounded, "bhgij", queries, "bhgid", "bhjd") *
-                          blocks.scale,
-                      valueGrad};
-          if (bias)
-            own.push_back(sumLike(scoreGrad, bias));
-          return own;
+        return blocks.forEachBlock("j", before, [&](ArrayRef<Expr> sums) {
+          Expr keys = blocks.take(blocks.key, "bhjd"),
+               values = blocks.take(blocks.value, "bhje");
+          Expr mask = blocks.take(blocks.mask, "bhgij"),
+               bias = blocks.take(blocks.bias, "bhgij");
+          Results terms = checkpoint(b, [&] {
+            Expr scores = blocks.score(turnedQueries, keys, mask, bias);
+            auto row = [&](int which) {
+              return broadcastAlong(rows[which], scores, keyAxis(blocks));
+            };
+            Expr weights = exp(scores - row(0)) * row(1);
+            Expr valueGrad = contract(convert(blocks.drop(weights), narrow),
+                                      order, g, "bhgie", "bhje");
+            Expr scoreGrad =
+                weights * (blocks.drop(blocks.pairs(turnedG, values)) - row(2));
+            Expr rounded = convert(scoreGrad, narrow);
+            Results own{contract(rounded, order, keys, "bhjd", "bhgid") *
+                            blocks.scale,
+                        contract(rounded, order, queries, "bhgid", "bhjd") *
+                            blocks.scale,
+                        valueGrad};
+            if (bias)
+              own.push_back(sumLike(scoreGrad, order, bias));
+            return own;
+          });
+          for (auto [term, whole, own] : llvm::zip(terms, sums, axes))
+            term = blocks.put(blocks.take(whole, own) + term, whole, own);
+          return terms;
         });
-        for (auto [term, whole, own] : llvm::zip(terms, sums, axes))
-          term = blocks.put(blocks.take(whole, own) + term, whole, own);
-        return terms;
       }));
 }
 

@@ -13,9 +13,11 @@
 using namespace mlir;
 using namespace mlir::nn;
 
-static constexpr int64_t kBlockSize = 256;
-/// A block of this many heads' scores, at that size, fits in a core's L2 cache.
-static constexpr int64_t kHeadsInBlock = 4;
+/// A block of this many heads' scores fits in a core's L2 cache, with all that
+/// its gradient needs. Fewer heads get larger blocks.
+static constexpr int64_t kHeadsInBlock = 4, kBlockSize = 128;
+/// Fewer queries do not fill a vector.
+static constexpr int64_t kFewestTurned = 16;
 
 Expr nn::contract(Expr lhs, StringRef lhsAxes, Expr rhs, StringRef rhsAxes,
                   StringRef result) {
@@ -64,7 +66,8 @@ void AttentionBlocks::initialize(Expr queries, Expr anyMask, Expr anyBias,
                      ofValue[2],
                      ofQuery[3],
                      ofValue[3]};
-  int64_t size = blockSize.value_or(kBlockSize),
+  bool hasFewHeads = (ofQuery[0] * ofQuery[1]).upperBound() < kHeadsInBlock;
+  int64_t size = blockSize.value_or(hasFewHeads ? 2 * kBlockSize : kBlockSize),
           room = kHeadsInBlock * size * size;
   for (size_t axis : llvm::reverse(llvm::seq(cuts.size()))) {
     Index extent = extents[axis];
@@ -80,6 +83,13 @@ void AttentionBlocks::initialize(Expr queries, Expr anyMask, Expr anyBias,
   query = splitHeads(queries);
   mask = anyMask ? splitHeads(anyMask) : anyMask;
   bias = anyBias ? splitHeads(anyBias) : anyBias;
+  auto isMatrix = [](Expr x) {
+    return x &&
+           !llvm::is_contained(x.getTensorType().getShape().take_back(2), 1);
+  };
+  if (ofQuery[2].upperBound() >= kFewestTurned && !isMatrix(mask) &&
+      !isMatrix(bias))
+    scoreAxes = "bhgji";
   Type wide = widen(constant(b, queries.getElementType(), 0)).getType();
   std::optional<int64_t> width = ofQuery[3].constant();
   // Without features every score is zero.
@@ -179,32 +189,42 @@ Expr AttentionBlocks::put(Expr part, Expr x, StringRef axes) const {
 Expr AttentionBlocks::positionsAlong(size_t axis) const {
   Type type = dropout.empty() ? positionTypeFor(b, cuts[axis].extent.folded(b))
                               : b.getI64Type();
-  return iota(b, blockShape("bhgij"), type, axis) +
+  return iota(b, blockShape(scoreAxes), type,
+              static_cast<int64_t>(scoreAxes.find(kAxes[axis]))) +
          extentAsTensor(b, cuts[axis].offset.folded(b), type);
 }
 
 /// Repeats `x` along its axes of extent 1.
-static Expr stretch(Expr x, ArrayRef<OpFoldResult> shape) {
+static Expr stretch(Expr x, ArrayRef<OpFoldResult> shape, StringRef order) {
   Shape kept;
   SmallVector<int64_t> axes;
   for (auto [axis, extent] : llvm::enumerate(x.getTensorType().getShape())) {
     if (extent == 1)
       continue;
-    kept.push_back(shape[axis]);
-    axes.push_back(axis);
+    axes.push_back(static_cast<int64_t>(order.find("bhgij"[axis])));
+    kept.push_back(shape[axes.back()]);
   }
   return broadcast(reshape(x, kept), shape, axes);
 }
 
-Expr AttentionBlocks::score(Expr queries, Expr keys, Expr maskBlock,
+Expr AttentionBlocks::turn(Expr perQuery) const {
+  return scoreAxes.back() == 'i' ? moveAxis(perQuery, 3, 4) : perQuery;
+}
+
+Expr AttentionBlocks::pairs(Expr turned, Expr perKey) const {
+  return contract(turned, scoreAxes.back() == 'i' ? "bhgdi" : "bhgid", perKey,
+                  "bhjd", scoreAxes);
+}
+
+Expr AttentionBlocks::score(Expr turned, Expr keys, Expr maskBlock,
                             Expr biasBlock) const {
-  Shape shape = blockShape("bhgij");
-  Expr scores = contract(queries, "bhgid", keys, "bhjd", "bhgij") * scale;
+  Shape shape = blockShape(scoreAxes);
+  Expr scores = pairs(turned, keys) * scale;
   if (biasBlock)
-    scores =
-        scores + convert(stretch(biasBlock, shape), scores.getElementType());
+    scores = scores + convert(stretch(biasBlock, shape, scoreAxes),
+                              scores.getElementType());
   if (maskBlock)
-    scores = select(stretch(maskBlock, shape), scores, -INFINITY);
+    scores = select(stretch(maskBlock, shape, scoreAxes), scores, -INFINITY);
   if (!isCausal)
     return scores;
   Expr rows = positionsAlong(kQueries), columns = positionsAlong(kKeys);

@@ -53,9 +53,13 @@ public:
   /// The rest of a part that was taken with the keys whole.
   Expr takeKeys(Expr part, StringRef axes) const;
 
+  /// Lays out a block of queries, or of the output's gradient, for `pairs`.
+  Expr turn(Expr perQuery) const;
+  /// The dot product of each query's `turned` features with each key's.
+  Expr pairs(Expr turned, Expr perKey) const;
   /// A block's scores, which are minus infinity where they are not seen. The
   /// mask and the bias may be null.
-  Expr score(Expr queries, Expr keys, Expr maskBlock, Expr biasBlock) const;
+  Expr score(Expr turned, Expr keys, Expr maskBlock, Expr biasBlock) const;
   /// Applies the dropout to a block's weights, or to their gradients.
   Expr drop(Expr weights) const;
 
@@ -63,6 +67,8 @@ public:
   Expr query, key, value, mask, bias;
   /// A rank-0 tensor.
   Expr scale;
+  /// Queries come last if they can, so that sums over keys need no shuffles.
+  StringRef scoreAxes = "bhgij";
 
 private:
   static constexpr StringLiteral kAxes = "bhgijde";
