@@ -11,6 +11,7 @@
 #include "Reverse/ReverseSweep.h"
 #include "nn/Batching/Batching.h"
 #include "nn/Dialect/Expr.h"
+#include "nn/Dialect/NN/IR/ShortAttention.h"
 #include "nn/Dialect/NNOps.h"
 #include "nn/Interfaces/CompositeOpInterface.h"
 #include "nn/Runtime/Limits.h"
@@ -54,6 +55,8 @@ bool Differentiator::expandComposites(
       bool hasRule = isa<ElementwiseRuleOpInterface>(*op) ||
                      (mode == Mode::Forward ? isa<ForwardRuleOpInterface>(*op)
                                             : isa<ReverseRuleOpInterface>(*op));
+      if (auto attention = dyn_cast<AttentionOp>(*op))
+        hasRule &= !isShort(attention);
       if (activity.isActive(op) && op.needsExpansion() && !hasRule)
         composites.push_back(op);
     });

@@ -42,7 +42,7 @@ def to_second_order(attention, **options):
     return derivatives
 
 
-# A block has at most 128 or 256 queries and keys on the CPU.
+# A block has at most 256 queries and keys on the CPU.
 @pytest.mark.parametrize(
     ("queries", "keys", "causal"), [(7, 9, True), (0, 3, False), (3, 0, True), (301, 270, True)]
 )
@@ -74,7 +74,7 @@ def test_dynamic_extents(target):
 
 @pytest.mark.parametrize("mapped", [["q"], ["k", "bias"], ["mask"]])
 def test_batching(mapped):
-    arrays, mask = inputs(5, 4)
+    arrays, mask = inputs(5, 130)
     function = with_gradients(lambda arrays: {"y": nn.attention(**arrays, causal=True)})
     check_batching(function, {**arrays, "mask": mask}, mapped)
 
@@ -89,11 +89,12 @@ def test_a_hidden_key_does_not_count():
     assert not nn.attention(q, q, q, bias=-np.inf).any()
 
 
-def test_dropout(target):
-    q, k, v = random_arrays(q=(1, 2, 260, 3), k=(1, 2, 9, 3), v=(1, 2, 9, 3)).values()
+@pytest.mark.parametrize("keys", [9, 259])
+def test_dropout(keys, target):
+    q, k, v = random_arrays(q=(1, 2, 260, 3), k=(1, 2, keys, 3), v=(1, 2, keys, 3)).values()
 
     def by_hand(q, key):
-        is_kept = nn.random_uniform(key, 0, (1, 2, 260, 9)) >= 0.25
+        is_kept = nn.random_uniform(key, 0, (1, 2, 260, keys)) >= 0.25
         return nn.softmax(q @ k.mT / 3**0.5) * is_kept / 0.75 @ v
 
     def run(f):

@@ -9,6 +9,8 @@
 
 #include "AttentionBlocks.h"
 
+#include "nn/Dialect/NN/IR/ShortAttention.h"
+
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 #include <cmath>
@@ -75,7 +77,7 @@ static Expr reciprocal(Expr total) {
 
 /// Runs through the keys for one block of queries. Whenever the maximum grows,
 /// the sums so far are scaled down to it.
-static Results attend(AttentionBlocks &blocks) {
+static Results attend(AttentionBlocks &blocks, bool keepsScores) {
   ImplicitLocOpBuilder &b = blocks.b;
   Expr queries = blocks.take(blocks.query, "bhgid");
   int64_t axis = keyAxis(blocks);
@@ -84,7 +86,7 @@ static Results attend(AttentionBlocks &blocks) {
   Expr mask = blocks.take(blocks.mask, "bhgij", "j"),
        bias = blocks.take(blocks.bias, "bhgij", "j");
   Type wide = blocks.scale.getElementType();
-  return checkpoint(b, [&]() -> Results {
+  auto body = [&]() -> Results {
     Expr turned = blocks.turn(queries);
     Results start{full(b, blocks.blockShape("bhgie"), wide, 0),
                   full(b, blocks.blockShape("bhgi"), wide, -INFINITY),
@@ -111,7 +113,8 @@ static Results attend(AttentionBlocks &blocks) {
         });
     return {sums[0] * alongRows(reciprocal(sums[2]), sums[0]), orZero(sums[1]),
             sums[2]};
-  });
+  };
+  return keepsScores ? body() : checkpoint(b, body);
 }
 
 static Results expandAttention(ImplicitLocOpBuilder &b, AttentionOp op) {
@@ -128,7 +131,12 @@ static Results expandAttention(ImplicitLocOpBuilder &b, AttentionOp op) {
   }
   if (hasEmptyOperand(op))
     return zerosFor(b, op);
-  AttentionBlocks blocks(b, op);
+  AttentionBlocks blocks(b, op, isShort(op));
+  if (isShort(op)) {
+    Results results = attend(blocks, true);
+    results[0] = convert(results[0], blocks.query.getElementType());
+    return reshapeResults(b, op, results);
+  }
   std::array<StringRef, 3> axes{"bhgie", "bhgi", "bhgi"};
   Results empty;
   for (auto [own, result] : llvm::zip_equal(axes, op.getResults()))
@@ -137,7 +145,7 @@ static Results expandAttention(ImplicitLocOpBuilder &b, AttentionOp op) {
                                                getElementTypeOrSelf(result)));
   return reshapeResults(
       b, op, blocks.forEachBlock("bhi", empty, [&](ArrayRef<Expr> wholes) {
-        Results parts = attend(blocks);
+        Results parts = attend(blocks, false);
         for (auto [part, whole, own] : llvm::zip_equal(parts, wholes, axes))
           part = blocks.put(part, whole, own);
         return parts;

@@ -13,9 +13,13 @@
 using namespace mlir;
 using namespace mlir::nn;
 
-/// A block of this many heads' scores fits in a core's L2 cache, with all that
-/// its gradient needs. Fewer heads get larger blocks.
-static constexpr int64_t kHeadsInBlock = 4, kBlockSize = 128;
+/// So many scores stay in the L2 caches with all that their gradient needs.
+static constexpr int64_t kScoresInBlock = 1 << 15;
+/// The shortest side lets a block's operands be read in place. A block is as
+/// wide as it takes for the heads to fill it.
+static constexpr int64_t kShortestSide = 64, kLongestSide = 256;
+/// How many go into a block whose size is given.
+static constexpr int64_t kHeadsInBlock = 4;
 /// Fewer queries do not fill a vector.
 static constexpr int64_t kFewestTurned = 16;
 
@@ -53,9 +57,22 @@ static Index chooseBlock(Index extent, int64_t wanted) {
   return wanted;
 }
 
+/// The least divisor from `least` up that nearly fills its vectors.
+static Index chooseSide(Index extent, int64_t least) {
+  int64_t known = extent.constant().value_or(0);
+  for (int64_t size = least; size <= std::min(known, kLongestSide); ++size)
+    if (known % size == 0 &&
+        (size == known ||
+         10 * size >=
+             9 * kFewestTurned * llvm::divideCeilSigned(size, kFewestTurned)))
+      return size;
+  return chooseBlock(extent, std::min(2 * least, kLongestSide));
+}
+
 void AttentionBlocks::initialize(Expr queries, Expr anyMask, Expr anyBias,
                                  std::optional<double> givenScale,
-                                 std::optional<int64_t> blockSize) {
+                                 std::optional<int64_t> blockSize,
+                                 bool isOneBlock) {
   SmallVector<Index> ofQuery = extentsOf(b, queries),
                      ofValue = extentsOf(b, value);
   bool isGrouped = ofQuery[1].constant() > 0 && ofValue[1].constant() > 0;
@@ -66,17 +83,21 @@ void AttentionBlocks::initialize(Expr queries, Expr anyMask, Expr anyBias,
                      ofValue[2],
                      ofQuery[3],
                      ofValue[3]};
-  bool hasFewHeads = (ofQuery[0] * ofQuery[1]).upperBound() < kHeadsInBlock;
-  int64_t size = blockSize.value_or(hasFewHeads ? 2 * kBlockSize : kBlockSize),
-          room = kHeadsInBlock * size * size;
+  int64_t side = kShortestSide, heads = (ofQuery[0] * ofQuery[1]).upperBound();
+  while (side < kLongestSide && heads < kScoresInBlock / (side * side))
+    side *= 2;
+  int64_t room =
+      blockSize ? kHeadsInBlock * *blockSize * *blockSize : kScoresInBlock;
   for (size_t axis : llvm::reverse(llvm::seq(cuts.size()))) {
     Index extent = extents[axis];
-    bool isWhole = StringRef("gde").contains(kAxes[axis]);
-    Index block =
-        isWhole ? extent : chooseBlock(extent, axis >= kQueries ? size : room);
+    bool isWhole = isOneBlock || StringRef("gde").contains(kAxes[axis]);
+    Index block = isWhole           ? extent
+                  : axis < kQueries ? chooseBlock(extent, room)
+                  : blockSize       ? chooseBlock(extent, *blockSize)
+                                    : chooseSide(extent, side);
     cuts[axis] = {extent, block, isWhole ? 1 : ceilDiv(extent, block), 0,
                   extent};
-    if (axis <= kKeys)
+    if (axis <= kKeys && !isOneBlock)
       room /= std::max<int64_t>(*block.constant(), 1);
   }
 
@@ -208,7 +229,13 @@ static Expr stretch(Expr x, ArrayRef<OpFoldResult> shape, StringRef order) {
 }
 
 Expr AttentionBlocks::turn(Expr perQuery) const {
-  return scoreAxes.back() == 'i' ? moveAxis(perQuery, 3, 4) : perQuery;
+  if (scoreAxes.back() != 'i')
+    return perQuery;
+  Expr turned = moveAxis(perQuery, 3, 4);
+  // Or else each block of keys would turn it again.
+  return hasOneBlockOfKeys()
+             ? turned
+             : turned.create<BarrierOp>(turned.getType(), turned, ValueRange());
 }
 
 Expr AttentionBlocks::pairs(Expr turned, Expr perKey) const {

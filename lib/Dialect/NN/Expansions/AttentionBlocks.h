@@ -25,13 +25,13 @@ Expr contract(Expr lhs, StringRef lhsAxes, Expr rhs, StringRef rhsAxes,
 
 class AttentionBlocks {
 public:
-  /// For `nn.attention` or its adjoint.
+  /// For `nn.attention` or its adjoint. With `isWhole` there is just one block.
   template <typename OpT>
-  AttentionBlocks(ImplicitLocOpBuilder &builder, OpT op)
+  AttentionBlocks(ImplicitLocOpBuilder &builder, OpT op, bool isWhole = false)
       : b(builder), key(b, op.getKey()), value(b, op.getValue()),
         dropout(op.getDropout()), isCausal(op.getCausal()), rate(op.getRate()) {
     initialize({b, op.getQuery()}, {b, op.getMask()}, {b, op.getBias()},
-               op.getScale(), op.getBlockSize());
+               op.getScale(), op.getBlockSize(), isWhole);
   }
 
   /// Splits the heads of a tensor that has those of the query, or just one.
@@ -82,7 +82,7 @@ private:
 
   void initialize(Expr queries, Expr anyMask, Expr anyBias,
                   std::optional<double> givenScale,
-                  std::optional<int64_t> blockSize);
+                  std::optional<int64_t> blockSize, bool isOneBlock);
   const Cut &cutOf(char axis) const { return cuts[kAxes.find(axis)]; }
   std::array<Shape, 3> locate(Expr x, StringRef axes,
                               function_ref<bool(char)> isCut) const;
