@@ -28,6 +28,7 @@ def list_kernels(reduced: bool) -> dict[str, Callable[[], Kernel]]:
 
     return {
         "message_passing": sized(kernels.message_passing, 10_000, 400_000, 64),
+        "tensor_product": sized(kernels.tensor_product, 65_536, 9),
         "causal_attention": sized(kernels.causal_attention, 8, 2048, 64),
         "slogdet": sized(kernels.log_determinants, 4096, 12),
         "rfft2_64": sized(kernels.real_fft, 640, 64),

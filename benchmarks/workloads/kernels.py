@@ -53,6 +53,22 @@ def message_passing(nodes: int, edges: int, features: int) -> Kernel:
     return Kernel(arguments, nn.value_and_grad(ours, (0,)), _torch_grad(in_torch, 1))
 
 
+def tensor_product(rows: int, size: int) -> Kernel:
+    """The gradient of a product of two vectors with a constant that is nine tenths zeros."""
+    noise, chances = _normal(*[(size, size, size)] * 2)
+    constant = noise * (chances > np.quantile(chances, 0.9))
+
+    def loss(xp: Any, coefficients: Any) -> Function:
+        return lambda x, y: (xp.einsum("ijk,zi,zj->zk", coefficients, x, y) ** 2).mean()
+
+    return Kernel(
+        _normal(*[(rows, size)] * 2),
+        nn.value_and_grad(loss(nn, constant), (0, 1)),
+        _torch_grad(loss(torch, torch.from_numpy(constant)), 2),
+        lambda jax: jax.value_and_grad(loss(jax.numpy, constant), (0, 1)),
+    )
+
+
 def _attention_loss(q: Any, k: Any, v: Any) -> Any:
     return (nn.attention(q, k, v, causal=True) ** 2).mean()
 

@@ -31,3 +31,7 @@ def test_the_page_on_calls_runs():
 def test_deformable_convolution_is_short():
     (code,) = (code for _, code in code_blocks() if "def deformable_conv" in code)
     assert code.count("\n") <= 25
+
+
+def test_the_page_on_kernels_runs():
+    assert run(GUIDE.with_name("kernels.md"))["curvature"].shape == (2, 8, 300, 16)

@@ -36,7 +36,8 @@ def derivatives(outputs, inputs, order):
         ]
         # The square makes the next level depend on this one, even for a linear function.
         loss = sum(
-            (x * (w + x * (level > 0))).sum() for x, w in zip(live.values(), weights, strict=True)
+            (x * (w + x * (level > 0))).sum().real
+            for x, w in zip(live.values(), weights, strict=True)
         )
         found.append(torch.autograd.grad(loss, inputs, retain_graph=True, allow_unused=True))
         if level + 1 < order:

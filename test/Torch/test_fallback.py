@@ -14,9 +14,9 @@ import nn_mlir as nn
 from nn_mlir.torch import FallbackWarning, UnsupportedError
 
 
-def with_a_determinant(x):
+def with_exponentials(x):
     y = x.sin()
-    return torch.linalg.det(y) * torch.linalg.det(y.exp()) + y.cos()
+    return torch.matrix_exp(y) * torch.matrix_exp(y / 2) + y.cos()
 
 
 def test_the_backend_needs_no_import():
@@ -25,20 +25,20 @@ def test_the_backend_needs_no_import():
 
 
 def test_one_warning_names_the_op_and_the_line():
-    run, x = compiled(with_a_determinant, strict=False), random(3, 3)
-    with pytest.warns(FallbackWarning, match="linalg_det") as caught:
+    run, x = compiled(with_exponentials, strict=False), random(3, 3)
+    with pytest.warns(FallbackWarning, match="matrix_exp") as caught:
         results = [run(x) for _ in range(3)]
     assert [(x.filename, x.lineno) for x in caught] == [
-        (__file__, with_a_determinant.__code__.co_firstlineno + 2)
+        (__file__, with_exponentials.__code__.co_firstlineno + 2)
     ]
     assert results[0].grad_fn.name() == "CompiledBackward"
-    assert_close(results[2], with_a_determinant(x))
+    assert_close(results[2], with_exponentials(x))
 
 
 def test_strict_mode_refuses_every_time():
-    run = compiled(with_a_determinant)
+    run = compiled(with_exponentials)
     for _ in range(2):
-        with pytest.raises(UnsupportedError, match=r"(?s)linalg_det.*torch.linalg.det\(y\)"):
+        with pytest.raises(UnsupportedError, match=r"(?s)matrix_exp.*torch.matrix_exp\(y\)"):
             run(random(3, 3))
 
 
@@ -82,7 +82,7 @@ def secretly_doubled(x):
 def changes_around_an_eager_op(x):
     y = x * 2
     row = y[0]
-    factor = torch.linalg.det(x)
+    factor = torch.matrix_exp(x)[0]
     row.add_(factor)
     return y.sin()
 
@@ -90,13 +90,13 @@ def changes_around_an_eager_op(x):
 @pytest.mark.parametrize(
     "model",
     [
-        with_a_determinant,
+        with_exponentials,
         changes_around_an_eager_op,
         lambda x: triple(x.sin()).exp(),
         lambda x: opaque(x.sin()).exp(),
         lambda x: partly_constant(x.sin()).exp(),
         lambda x: secretly_doubled(x + 1).exp(),
-        lambda x: torch.fft.rfft(x.sin()).abs().exp(),
+        lambda x: torch.fft.rfft(x.sin()).prod(0).abs().exp(),
         lambda x: torch.linalg.eigh(x @ x.t()).eigenvalues.sin(),
         lambda x: torch.func.grad(lambda x: x.tanh().sum())(x * 2).sin(),
         lambda x: torch.vmap(torch.dot)(x, x.sin()).exp(),

@@ -10,6 +10,7 @@ from nn_mlir.torch._lowerings.registry import RULES, Rule, aten
 
 NAMES = """add addmm bmm cat cumsum diagonal_scatter gather index_put linalg.vector_norm logsumexp
 nn.functional.gelu nn.functional.nll_loss pow scatter_add split topk unfold var where"""
+COMPLEX_NAMES = "abs div.no_rounding_mode fft.irfft2 index_put linalg.solve matmul pow vdot"
 
 
 @pytest.mark.parametrize("name", NAMES.split())
@@ -41,3 +42,10 @@ def test_an_exception_in_a_rule_fails(monkeypatch):
     report = check(OPS["flip"], torch.float32, most=3)
     assert report.counts == {"failed": 3}
     assert "refused unexpectedly" in report.failures[0]
+
+
+@pytest.mark.parametrize("name", COMPLEX_NAMES.split())
+def test_complex_samples_match_eager(name):
+    report = check(OPS[name], torch.complex128, most=3)
+    assert not report.failures
+    assert report.differentiated

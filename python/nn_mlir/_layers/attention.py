@@ -81,8 +81,8 @@ def attention(
 ) -> Array:
     """`softmax(scale * q @ k.mT + bias) @ v` on `[..., heads, tokens, width]`.
 
-    Neither it nor any derivative of it holds all the scores at once. Leading axes broadcast. If `k`
-    and `v` have fewer heads than `q`, neighbouring heads share them.
+    Its memory and that of its derivatives grow linearly with the tokens. Leading axes broadcast. If
+    `k` and `v` have fewer heads than `q`, neighbouring heads share them.
 
     Args:
         mask: True where a query sees a key. One that sees none gives zeros. A mask of floats is
@@ -100,8 +100,12 @@ def attention(
         raise ShapeError(f"attention's dropout is {dropout}, but must lie in [0, 1] and have a key")
     sizes.require_equal(q._sizes[-1], k._sizes[-1], f"{message}: q and k differ in width")
     sizes.require_equal(k._sizes[-2], v._sizes[-2], f"{message}: k and v differ in tokens")
+    factor: float | None
     if scale is not None and not isinstance(scale, int | float):
-        q, scale = q * lift(scale).astype(q.dtype), 1.0
+        q = q * lift(scale).astype(q.dtype)
+        factor = 1.0
+    else:
+        factor = scale
 
     rank = max(q.ndim, k.ndim, v.ndim)
     q, k, v = (_with_rank(x, max(rank, 3)) for x in (q, k, v))
@@ -129,7 +133,7 @@ def attention(
         None if mask is None else as_scores("mask", mask, scores),
         None if bias is None else as_scores("bias", bias, scores),
         causal,
-        scale,
+        factor,
         dropout,
         None if key is None else as_int64(key, "a key"),
     )

@@ -34,7 +34,7 @@ def _square(name: str, a: ArrayLike) -> Array:
     message = f"{name} needs square matrices on the last two axes, but got {a._describe()}"
     if a.ndim < 2:
         raise ShapeError(message)
-    sizes.require_equal(*a._sizes[-2:], message)
+    sizes.require_equal(a._sizes[-2], a._sizes[-1], message)
     size = primitives.common_size(a._sizes[-2:])
     assert size is not None
     return primitives.conform(a, (*a._sizes[:-2], size, size))

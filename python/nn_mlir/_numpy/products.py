@@ -21,6 +21,7 @@ from .joining import pad, stack
 from .logic import where
 from .notation import fromfunction, sum_over
 from .shapes import expand_dims, flip, moveaxis, ravel, squeeze, with_rank
+from .sparse_products import sparse_data, sparse_product
 
 
 def _shapes(*arrays: Array) -> str:
@@ -73,6 +74,11 @@ class _Term:
     def arranged(self, labels: Sequence[str]) -> Array:
         return primitives.transpose(self.array, [self.labels.index(label) for label in labels])
 
+    def spread(self, labels: Sequence[str]) -> Array:
+        """With a unit axis for each of `labels` that it lacks."""
+        lacking = [axis for axis, label in enumerate(labels) if label not in self.labels]
+        return expand_dims(self.arranged([x for x in labels if x in self.labels]), lacking)
+
     def keeping(self, needed: Collection[str]) -> "_Term":
         axes = [axis for axis, label in enumerate(self.labels) if label not in needed]
         total = self.array.sum(axes, self.array.dtype)._relabel(self.array.dtype, self.array._weak)
@@ -91,14 +97,34 @@ def _contract(a: _Term, b: _Term, needed: Collection[str]) -> _Term:
         shape = term.extents(batch) + [sizes.product(term.extents(group)) for group in groups]
         return primitives.reshape(term.arranged(sum(groups, batch)), shape)
 
-    def spread(term: _Term) -> Array:
-        own = [label for label in labels if label in term.labels]
-        return expand_dims(term.arranged(own), [n for n, x in enumerate(labels) if x not in own])
-
     if not summed:
-        return _Term(spread(a) * spread(b), labels)
+        return _Term(a.spread(labels) * b.spread(labels), labels)
     product = _batched_product(matrices(a, rows, summed), matrices(b, summed, columns))
     return _Term(primitives.reshape(product, a.extents(batch + rows) + b.extents(columns)), labels)
+
+
+def _skip_zeros(constant: _Term, others: list[_Term], output: Sequence[str]) -> list[_Term] | None:
+    """Contracts a sparse constant with two factors or more, which each have one of its labels.
+
+    One factor alone is a matrix product, which is fast as it is.
+    """
+    data = sparse_data(constant.array)
+    factors = [x for x in others if set(x.labels) & set(constant.labels)]
+    summed = [label for x in factors for label in x.labels if label in constant.labels]
+    if data is None or not 2 <= len(factors) == len(summed) == len(set(summed) - set(output)):
+        return None
+    kept = [label for label in constant.labels if label not in summed]
+    rest = list(dict.fromkeys(label for x in factors for label in x.labels if label not in summed))
+    # Another order of contractions could avoid a large outer product.
+    if not set(rest) <= set(output) and all(len(x.labels) <= len(rest) for x in factors):
+        return None
+    arranged = data.transpose([constant.labels.index(label) for label in kept + summed])
+    sums = sparse_product(
+        arranged.reshape(-1, *arranged.shape[len(kept) :]),
+        [x.spread([label, *rest]) for x, label in zip(factors, summed, strict=True)],
+    )
+    result = primitives.reshape(sums, (*constant.extents(kept), *sums._sizes[1:]))
+    return [_Term(result, kept + rest), *(x for x in others if all(x is not y for y in factors))]
 
 
 def _parse_einsum(subscripts: str, arrays: Sequence[Array]) -> tuple[list[list[str]], list[str]]:
@@ -160,13 +186,21 @@ def _as_term(a: Array, labels: list[str], extents: dict[str, Size]) -> _Term:
 
 @operation
 def einsum(subscripts: str, /, *operands: ArrayLike, optimize: object = True) -> Array:
-    """Contracts two operands at a time, the smallest result first, whatever `optimize` is."""
+    """Contracts two operands at a time, the smallest result first, whatever `optimize` is.
+
+    Under `jit`, a product of several arrays with a constant that is mostly zeros skips those.
+    """
     if not isinstance(subscripts, str):
         raise TraceError("einsum takes its subscripts first, as a string such as 'ij,j->i'")
     arrays = promote(*operands)
     inputs, output = _parse_einsum(subscripts, arrays)
     extents = _label_extents(subscripts, arrays, inputs)
     terms = [_as_term(a, labels, extents) for a, labels in zip(arrays, inputs, strict=True)]
+
+    for constant in list(terms):
+        others = [x for x in terms if x is not constant]
+        if len(others) < len(terms):
+            terms = _skip_zeros(constant, others, output) or terms
 
     def needed_after(pair: tuple[int, int]) -> set[str]:
         return set(output).union(*(x.labels for n, x in enumerate(terms) if n not in pair))

@@ -232,10 +232,11 @@ def _check_cotangents(cotangents: Tree, primals: tuple[Tree, ...]) -> list[Array
             f"argument, but gave {cotangents!r:.80}"
         )
     pytree: Tree = tuple(cotangents)
+    arguments: Tree = primals
     try:
         # A None may stand for a whole pytree of zeros.
         given, prefix = optree.tree_flatten(pytree, none_is_leaf=True, namespace=trees.NAMESPACE)
-        parts = prefix.flatten_up_to(primals)
+        parts: list[Tree] = prefix.flatten_up_to(arguments)
     except ValueError as error:
         raise TraceError(
             f"bwd's cotangents are not structured like the arguments: {error}"

@@ -31,7 +31,7 @@ class CheckError(RunError, IndexError, RuntimeError):
     """A failed run-time check, which handlers written for eager's errors catch too."""
 
 
-class MatrixError(CheckError, LinAlgError, torch.linalg.LinAlgError):  # type: ignore[misc]
+class MatrixError(CheckError, LinAlgError, torch.linalg.LinAlgError):
     """A matrix is singular, or not positive definite."""
 
 

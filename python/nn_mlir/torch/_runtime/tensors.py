@@ -56,7 +56,7 @@ class TensorType:
 
     @property
     def is_differentiable(self) -> bool:
-        return self.dtype.is_floating_point or self.dtype.is_complex
+        return bool(self.dtype.is_floating_point or self.dtype.is_complex)
 
     @property
     def buffer_shape(self) -> tuple[int, ...]:

@@ -40,3 +40,58 @@ func.func @lanes(%x: tensor<2x3xf32> {nn.name = "lanes.x"}, %s: !wide {nn.name =
   nn.print "lanes: ", %three : i64
   return %0#0, %0#1 : tensor<2x3xf32>, !wide
 }
+
+!x = tensor<3x4xf64>
+func.func @orders(%x: !x {nn.name = "orders.x"}, %i: tensor<3x4xi64> {nn.name = "orders.i"})
+    -> (tensor<2x4xi64> {nn.name = "best"}, !x {nn.name = "peaks"}, tensor<3x2xf64> {nn.name = "most"},
+        tensor<3x2xf64> {nn.name = "least"}, tensor<3x4xi64> {nn.name = "sorted"}) {
+  %best = nn.argsort %x axis = 0 descending : (!x) -> tensor<2x4xi64>
+  %peaks = nn.cummax %x axis = 0 reverse : (!x) -> !x
+  %most = nn.scatter_max %x, %i axis = 1 batch_dims = 1 : (!x, tensor<3x4xi64>) -> tensor<3x2xf64>
+  %least = nn.scatter_min %x, %i axis = 1 batch_dims = 1 : (!x, tensor<3x4xi64>) -> tensor<3x2xf64>
+  %even = arith.addi %i, %i : tensor<3x4xi64>
+  %sorted = nn.sort %even sorted_bits = 1 : (tensor<3x4xi64>) -> tensor<3x4xi64>
+  return %best, %peaks, %most, %least, %sorted : tensor<2x4xi64>, !x, tensor<3x2xf64>, tensor<3x2xf64>, tensor<3x4xi64>
+}
+
+func.func @special(%x: !x {nn.name = "special.x"})
+    -> (!x {nn.name = "lgamma"}, !x {nn.name = "polygamma"}, !x {nn.name = "erfinv"},
+        tensor<3x3x2xf64> {nn.name = "spectrum"}, tensor<3x5xf64> {nn.name = "waves"}) {
+  %0 = nn.lgamma %x : !x
+  %1 = nn.polygamma %x order = 2 : !x
+  %2 = nn.erfinv %x : !x
+  %c5 = arith.constant 5 : index
+  %3 = nn.fft %x axis = 1 from_real : (!x) -> tensor<3x3x2xf64>
+  %4 = nn.fft %3 axis = 1 length(%c5) inverse to_real : (tensor<3x3x2xf64>, index) -> tensor<3x5xf64>
+  return %0, %1, %2, %3, %4 : !x, !x, !x, tensor<3x3x2xf64>, tensor<3x5xf64>
+}
+
+!a = tensor<3x3xf64>
+!s = tensor<f64>
+func.func @matrices(%a: !a {nn.name = "matrices.a"}, %b: !x {nn.name = "matrices.b"})
+    -> (!x {nn.name = "solution"}, !x {nn.name = "triangular"}, !x {nn.name = "transposed"}, !a {nn.name = "factor"},
+        !s {nn.name = "det"}, !s {nn.name = "logarithm"}) {
+  %0 = nn.solve %a, %b : (!a, !x) -> !x
+  %1 = nn.solve_triangular %a, %b lower unit_diagonal transposed : (!a, !x) -> !x
+  %lu, %rows, %parity = nn.lu %a : (!a) -> (!a, tensor<3xi32>, !s)
+  %2 = nn.lu_solve %a, %b, %lu, %rows transposed : (!a, !x, !a, tensor<3xi32>) -> !x
+  %3 = nn.cholesky %a : (!a) -> !a
+  %4 = nn.det %a : (!a) -> !s
+  %sign, %5 = nn.slogdet %a : (!a) -> (!s, !s)
+  return %0, %1, %2, %3, %4, %5 : !x, !x, !x, !a, !s, !s
+}
+
+!q = tensor<1x2x4x4xf64>
+!m = tensor<1x2x4x4xi1>
+!row = tensor<1x2x4xf64>
+func.func @attention(%q: !q {nn.name = "attention.q"}, %k: !q {nn.name = "attention.k"}, %m: !m {nn.name = "attention.m"})
+    -> (!q {nn.name = "y"}, !q {nn.name = "dq"}) {
+  %seed = arith.constant dense<7> : tensor<i64>
+  %y, %maximum, %total = nn.attention %q, %k, %k mask(%m) bias(%k) dropout(%seed, %seed) causal scale = 0.75 rate = 0.25 block_size = 2
+      : (!q, !q, !q, !m, !q, tensor<i64>, tensor<i64>) -> (!q, !row, !row)
+  %squares = arith.mulf %y, %y : !q
+  %offset = nn.sum %squares axes = [3] : (!q) -> !row
+  %d:4 = nn.attention_adjoint %q, %k, %k, %y, %maximum, %total, %offset mask(%m) bias(%k) dropout(%seed, %seed) causal scale = 0.75 rate = 0.25 block_size = 2
+      : (!q, !q, !q, !q, !row, !row, !row, !m, !q, tensor<i64>, tensor<i64>) -> (!q, !q, !q, !q)
+  return %y, %d#0 : !q, !q
+}

@@ -69,3 +69,19 @@ func.func @sort_of_a_scalar(%x: tensor<i64>) {
   nn.sort %x : (tensor<i64>) -> tensor<i64>
   return
 }
+
+// -----
+
+func.func @too_many_positions(%a: tensor<8xf32>) {
+  // expected-error @+1 {{input has 8 elements in a line, but the result takes 9}}
+  nn.argsort %a : (tensor<8xf32>) -> tensor<9xi64>
+  return
+}
+
+// -----
+
+func.func @sorted_bits(%a: tensor<8xi32>) {
+  // expected-error @+1 {{sorted_bits is 32, but must lie in [0, 32)}}
+  nn.sort %a sorted_bits = 32 : (tensor<8xi32>) -> tensor<8xi32>
+  return
+}
