@@ -36,7 +36,7 @@ def solution(params: Params, point: nn.Array) -> nn.Array:
     x = point
     for w, bias in hidden:
         x = nn.sin(w @ x + bias)
-    return (head[0] @ x) * (1 - point @ point)
+    return nn.dot(head[0], x) * (1 - point @ point)
 
 
 def loss(params: Params, key: nn.Array) -> nn.Array:

@@ -4,6 +4,7 @@ from .._tracing import dtypes, ir, primitives, sizes
 from .._tracing.array import Array, ArrayLike, tensor_type
 from .._tracing.constants import lift
 from .._tracing.conversion import as_int64, floats
+from .._tracing.dtypes import DType
 from .._tracing.entry import operation
 from .._tracing.errors import ShapeError, TraceError
 from .._tracing.pairs import refuse_complex
@@ -66,6 +67,20 @@ def as_scores(name: str, x: Array, scores: Shape) -> Array:
     return _merge_batch(x, tuple(kept[:-3]) if is_shared else scores[:-3], *kept[-3:])
 
 
+def _mask_and_bias(
+    mask: ArrayLike | None, bias: ArrayLike | None, dtype: DType
+) -> tuple[Array | None, Array | None]:
+    seen, added = (None if x is None else lift(x) for x in (mask, bias))
+    if seen is not None and dtypes.is_float(seen.dtype):
+        return _mask_and_bias(None, seen if added is None else added + seen, dtype)
+    if seen is not None and seen.dtype != dtypes.BOOL:
+        raise TraceError(f"attention's mask must hold bools or floats, but is {seen._describe()}")
+    if added is None:
+        return seen, None
+    refuse_complex("attention", [added])
+    return seen, added.astype(dtype) if added._weak or not dtypes.is_float(added.dtype) else added
+
+
 @operation
 def attention(
     q: ArrayLike,
@@ -118,14 +133,7 @@ def attention(
         raise ShapeError(f"{message}: {groups} heads of keys cannot serve {heads} of queries")
     scores = (*batch, heads, q._sizes[-2], k._sizes[-2])
 
-    mask, bias = (None if x is None else lift(x) for x in (mask, bias))
-    if mask is not None and dtypes.is_float(mask.dtype):
-        mask, bias = None, mask if bias is None else mask + bias
-    if mask is not None and mask.dtype != dtypes.BOOL:
-        raise TraceError(f"attention's mask must hold bools or floats, but is {mask._describe()}")
-    if bias is not None:
-        bias = bias.astype(q.dtype) if bias._weak or not dtypes.is_float(bias.dtype) else bias
-        refuse_complex("attention", [bias])
+    mask, bias = _mask_and_bias(mask, bias, q.dtype)
     output, _, _ = attend(
         _merge_batch(q, batch, heads, *q._sizes[-2:]),
         _merge_batch(k, batch, groups, scores[-1], q._sizes[-1]),
