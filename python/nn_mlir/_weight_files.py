@@ -50,8 +50,8 @@ def _read_entry(archive: zipfile.ZipFile, name: str) -> Array:
         # Reaching the end compares the checksum.
         if entry.read(1):
             raise ValueError("it has extra data")
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"it holds {array.dtype}, not real numbers")
+    if array.dtype.kind not in "biufc":
+        raise ValueError(f"it holds {array.dtype}, not numbers")
     return np.asarray(array, array.dtype.newbyteorder("="), order="C")
 
 

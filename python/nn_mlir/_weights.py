@@ -72,6 +72,9 @@ def save_weights(path: str | os.PathLike[str], weights: Tree) -> None:
     arrays = {
         name: np.asarray(to_numpy(x), order="C") for name, x in zip(names, leaves, strict=True)
     }
+    for name, x in arrays.items():
+        if x.dtype == np.complex128 and not is_archive:
+            raise TraceError(f"{name} holds complex128, which safetensors lacks; save it as .npz")
     metadata = {_NESTING_KEY: json.dumps(_describe_nesting(structure))}
     write_file(path, (encode_npz if is_archive else safetensors.numpy.save)(arrays, metadata))
 
@@ -82,12 +85,14 @@ def _has_numpy_type(x: object) -> bool:
 
 def _convert(found: Array, dtype: np.dtype[Any], subject: str) -> Array:
     """Rounds floats to floats. Any other change of a value is an error."""
+    if dtypes.is_complex(found.dtype) and not dtypes.is_complex(dtype):
+        raise TraceError(f"{subject}: {dtype} cannot hold {found.dtype}")
     with np.errstate(all="ignore"):
         converted = found.astype(dtype)
         if dtypes.is_float(found.dtype) and dtypes.is_float(dtype):
             return converted
         # Unlike float64, this type holds every 64-bit integer.
-        changed = np.argwhere(converted.astype(np.longdouble) != found.astype(np.longdouble))
+        changed = np.argwhere(converted.astype(np.clongdouble) != found.astype(np.clongdouble))
     if len(changed):
         place = changed[0].tolist()
         raise TraceError(

@@ -48,6 +48,22 @@ def test_batching():
     check_batching(with_gradients(lambda arrays: evaluate(MOVEMENT, nn, arrays)), ARRAYS, ["z"])
 
 
+def test_lanes_on_the_last_axis():
+    z = ARRAYS["z"]
+    assert_trees_close(nn.vmap(nn.cumsum, -1, -1)(z), z.cumsum(0))
+
+
+def test_weights(tmp_path):
+    weights = {"z": ARRAYS["z"].astype(np.complex64)}
+    for name in ("w.npz", "w.safetensors"):
+        nn.save_weights(tmp_path / name, weights)
+        assert_trees_close(nn.load_weights(tmp_path / name), weights, 0, 0)
+    with pytest.raises(nn.TraceError, match="float64 cannot hold complex64"):
+        nn.load_weights(tmp_path / name, like={"z": ARRAYS["x"]})
+    with pytest.raises(nn.TraceError, match=r"save it as \.npz"):
+        nn.save_weights(tmp_path / name, ARRAYS)
+
+
 def test_extremes():
     z = np.array([0, -4, complex(-4, -0.0), 3j, 1e200 + 1e200j, 1e-200j, 800 + 1j])
     check_values(["abs(z), xp.sqrt(z), z[1:] / z[1:], z ** 0, z[:4] ** 1.5, xp.tanh(z)"], {"z": z})
@@ -99,6 +115,7 @@ def test_control_flow_and_notation():
         nn.cumprod,
         nn.linalg.det,
         lambda z: z < 0,
+        lambda z: nn.hypot(z, z),
         lambda z: z.astype(np.float64),
         nn.grad(nn.sum),
         nn.jacfwd(nn.sin),

@@ -89,6 +89,19 @@ def test_higher_derivatives_of_a_singular_determinant():
     nn.check_gradients(nn.linalg.det, (SINGULAR,), order=3, modes=["reverse"])
 
 
+@pytest.mark.parametrize("size", [4, 30])
+@pytest.mark.parametrize("is_singular", [False, True])
+def test_determinants_of_badly_scaled_rows(size, is_singular):
+    (a,) = random_arrays(np.float32, a=(size, size)).values()
+    a[1] = a[2] if is_singular else a[1]
+    scales = 2.0 ** np.linspace(-15, 15, size).round()
+    u, s, vt = np.linalg.svd(a.astype(np.float64))
+    others = [np.delete(s, n).prod() for n in range(size)]
+    cofactors = np.linalg.det(u @ vt) * u * others @ vt
+    found = nn.grad(nn.linalg.det)((a * scales[:, None]).astype(np.float32)) * scales[:, None]
+    np.testing.assert_allclose(found, cofactors, atol=1e-3 * abs(cofactors).max())
+
+
 def test_one_factorization_serves_all(tmp_path):
     def f(a):
         return nn.linalg.slogdet(a).logabsdet + nn.linalg.solve(a, a[0]).sum()

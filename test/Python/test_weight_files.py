@@ -169,7 +169,7 @@ def test_other_files_are_named_for_what_they_are(tmp_path):
     with pytest.raises(ValueError, match=r"is one \.npy array"):
         nn.load_weights(tmp_path / "one.npy")
     np.savez(tmp_path / "text.npz", title="a network")
-    with pytest.raises(ValueError, match=r"title in .* not real numbers"):
+    with pytest.raises(ValueError, match=r"title in .* not numbers"):
         nn.load_weights(tmp_path / "text.npz")
     with pytest.raises(IsADirectoryError):
         nn.load_weights(tmp_path)

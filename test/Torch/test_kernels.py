@@ -6,6 +6,8 @@ from comparing import assert_matches_eager, compiled, derivatives, random
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
+import nn_mlir as nn
+
 TIGHT = {"rtol": 1e-7, "atol": 1e-7}
 
 
@@ -94,6 +96,7 @@ def test_complex_tensors_cross():
     z = random(3, 4, dtype=torch.complex128)
     for given in (z, z.detach().mH.requires_grad_()):
         assert_matches_eager(lambda z: (z * z.conj().sum() / (2 + 1j), z.abs()), given)
+    assert (nn.add(z.detach().conj(), 0) == z.detach().numpy().conj()).all()
 
 
 @pytest.mark.parametrize("function", [torch.linalg.inv, torch.linalg.cholesky])

@@ -7,6 +7,7 @@ from .._tracing.array import Array, ArrayLike
 from .._tracing.conversion import as_float, floats
 from .._tracing.entry import operation
 from .._tracing.errors import ShapeError
+from .._tracing.pairs import refuse_complex
 from .._tracing.primitives import elementwise, nn_op
 from .arithmetic import maximum
 from .factories import of_floats
@@ -61,6 +62,7 @@ def arctan2(y: ArrayLike, x: ArrayLike, /) -> Array:
 @operation
 def hypot(x: ArrayLike, y: ArrayLike, /) -> Array:
     x, y = floats(x, y)
+    refuse_complex("hypot", [x])
     # The squares are scaled so that they do not overflow. The value does not depend on the scale.
     largest = elementwise("nn.stop_gradient", maximum(abs(x), abs(y)))
     scale = where((largest == 0) | isinf(largest), 1, largest)

@@ -172,7 +172,9 @@ def vmap(
 
         attributes = {
             "in_axes": [x.axis for x in inputs],
-            "out_axes": [axis or 0 for axis in result_axes],
+            "out_axes": [
+                (n or 0) % (y.ndim + 1) for n, y in zip(result_axes, outputs, strict=True)
+            ],
             "unmapped": [n for n, axis in enumerate(result_axes) if axis is None],
         }
         results = ir.emit(

@@ -14,10 +14,11 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
+#include <cmath>
+#include <numbers>
+
 using namespace mlir;
 using namespace mlir::nn;
-
-#include <cmath>
 using arith::AtomicRMWKind;
 
 namespace {
@@ -127,53 +128,77 @@ static Results expandSlogdet(ImplicitLocOpBuilder &b, SlogdetOp op) {
       withJacobiFormula(logarithm, matrix, factors, /*isExponential=*/false)};
 }
 
-/// The determinant by products and sums alone (Bird, 2011), which can be
-/// differentiated anywhere. On a triangular matrix, nothing cancels in its
-/// value.
-static Expr determinantWithoutDivision(Expr matrix) {
-  ImplicitLocOpBuilder &b = matrix.getBuilder();
-  int64_t last = matrix.getRank() - 1;
-  Expr numbers = diagonalNumbers(matrix);
-  Index order = Index::extent(b, matrix, last);
-  Expr power = repeat(
-      b, (order - 1).folded(b), matrix,
-      [&](Value, ArrayRef<Expr> state) -> Results {
-        Expr diagonal = broadcastAlong(
-            sum(select(eq(numbers, 0), state[0], 0), last), matrix, last - 1);
-        Expr later = broadcastAlong(sum(select(numbers > 0, diagonal, 0), last),
-                                    matrix, last);
-        return {matmul(
-            select(numbers > 0, -state[0], select(eq(numbers, 0), later, 0)),
-            matrix)};
-      })[0];
-  return sliceAt(sliceAt(power, last, 0), last - 1, 0);
+/// In f64, where the pivots of an f32 matrix seldom overflow on the way.
+static Expr determinantOf(const Factors &factors) {
+  Expr product = factors.foldPivots(AtomicRMWKind::mulf, [](Expr x) {
+    return convert(x, x.getBuilder().getF64Type());
+  });
+  return convert(product, factors.lu.getElementType()) * factors.parity;
 }
 
-/// Jacobi's formula divides by the pivots. Where one is no more than rounding,
-/// the matrix is instead brought to triangular form by constant row operations.
+/// For each pivot that is no more than rounding, a size that it could well have
+/// had, and 0 for the others. Scaling a row or a column makes none vanish.
+static Expr sizesOfLostPivots(Expr lu) {
+  int64_t last = lu.getRank() - 1;
+  int precision = static_cast<int>(
+      cast<FloatType>(lu.getElementType()).getFPMantissaWidth());
+  Expr numbers = diagonalNumbers(lu);
+  Expr pivots = sum(select(eq(numbers, 0), abs(lu), 0), last);
+  Expr cancelled =
+      sum(select(numbers < 0, abs(lu * transposeMatrices(lu)), 0), last);
+  Expr isLost = (pivots <= cancelled * std::ldexp(64, -precision)) &
+                (cancelled < INFINITY);
+  // A zero that nothing led to is sized like the rest of the matrix.
+  Expr least = -reduceMax(select(isLost, -INFINITY, -pivots), last - 1);
+  Expr most = reduceMax(select(numbers > 0, abs(lu), 0), {last - 1, last});
+  Expr usual = select(least < INFINITY, least, select(most > 0, most, 1));
+  return select(
+      isLost,
+      select(cancelled > 0, cancelled, broadcastAlong(usual, pivots, last - 1)),
+      0);
+}
+
+/// With `t * sizes` added to the pivots, the determinant and its derivatives
+/// are polynomials in `t`. They are interpolated at 0 from an even number of
+/// Chebyshev's nodes, at which the matrix is regular.
+static Expr interpolateDeterminant(Expr matrix, const Factors &factors,
+                                   Expr sizes) {
+  ImplicitLocOpBuilder &b = matrix.getBuilder();
+  Type element = matrix.getElementType();
+  int64_t last = matrix.getRank() - 1;
+  Index half = floorDiv(Index::extent(b, matrix, last), 2) + 1;
+  Expr step = select(eq(diagonalNumbers(matrix), 0),
+                     broadcastAlong(sizes, matrix, last), 0);
+  auto real = [&](Index number) {
+    return extentAsTensor(b, number.folded(b), b.getF64Type());
+  };
+  return repeat(
+      b, (2 * half).folded(b), zerosLike(factors.parity),
+      [&](Value counter, ArrayRef<Expr> total) -> Results {
+        Index k(b, counter);
+        Expr angle = real(2 * k + 1) / real(4 * half) * std::numbers::pi;
+        Expr weight = real(2 * mod(k + half, 2) - 1) * sin(angle) /
+                      (cos(angle) * real(2 * half));
+        Factors moved = factors;
+        moved.lu = factors.lu + step * convert(cos(angle), element);
+        return {total[0] + withJacobiFormula(determinantOf(moved), matrix,
+                                             moved, /*isExponential=*/true) *
+                               convert(weight, element)};
+      })[0];
+}
+
+/// Jacobi's formula divides by the pivots, and so serves only regular matrices.
 static Results expandDet(ImplicitLocOpBuilder &b, DetOp op) {
   Expr matrix(b, op.getMatrix());
   Factors factors(matrix);
-  auto size = [](Expr x) { return abs(x); };
-  double noise =
-      64 *
-      std::ldexp(
-          1.0,
-          -static_cast<int>(
-              cast<FloatType>(matrix.getElementType()).getFPMantissaWidth()));
-  Expr largest = factors.foldPivots(AtomicRMWKind::maximumf, size);
-  Expr isSingular =
-      (factors.foldPivots(AtomicRMWKind::minimumf, size) <= largest * noise) &
-      (largest < INFINITY);
-  Expr product = factors.foldPivots(AtomicRMWKind::mulf, [](Expr x) {
-    return x;
-  }) * factors.parity;
-
+  Expr sizes = sizesOfLostPivots(factors.lu);
+  Expr isSingular = sum(sizes, sizes.getRank() - 1) > 0;
   Factors regular = factors;
   regular.lu = select(overMatrices(isSingular, matrix), identityLike(matrix),
                       factors.lu);
-  Expr value = withJacobiFormula(select(isSingular, 0, product), matrix,
-                                 regular, /*isExponential=*/true);
+  Expr value = determinantOf(factors);
+  Expr changing = withJacobiFormula(select(isSingular, 0, value), matrix,
+                                    regular, /*isExponential=*/true);
 
   Expr count = sum(convert(isSingular, b.getI64Type()),
                    getOtherAxes({}, isSingular.getRank()));
@@ -187,17 +212,21 @@ static Results expandDet(ImplicitLocOpBuilder &b, DetOp op) {
     scf::YieldOp::create(b,
                          castTo(zerosLike(value), value.getType()).getValue());
     b.setInsertionPointToStart(branch.thenBlock());
-    Expr change = substitute(
-        factors.lu, takeRows(matrix - stopGradient(matrix), factors.rows), true,
-        false);
-    Expr triangular =
-        select(diagonalNumbers(matrix) >= 0, factors.lu, 0) + change;
-    Expr exact = determinantWithoutDivision(
-        select(overMatrices(isSingular, matrix), triangular, 0));
     scf::YieldOp::create(
-        b, castTo(exact * factors.parity, value.getType()).getValue());
+        b,
+        castTo(interpolateDeterminant(matrix, factors, sizes), value.getType())
+            .getValue());
   }
-  return {value + value.wrap(branch.getResult(0))};
+  // The value is the product of the pivots, which may be exactly zero.
+  auto joined = CustomJvpOp::create(
+      b, value.getType(),
+      select(isSingular, value.wrap(branch.getResult(0)), changing).getValue());
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(joined.getBody());
+  YieldOp::create(b, value.getValue());
+  b.setInsertionPointToStart(&joined.getTangent().front());
+  YieldOp::create(b, joined.getTangent().getArgument(2));
+  return {value.wrap(joined.getResult(0))};
 }
 
 void nn::attachMatrixExpansions(MLIRContext &context) {
