@@ -26,8 +26,8 @@ def NN_AttentionOp : NN_AttentionLikeOp<"attention", (ins), ""> {
     `softmax(scale * query key' + bias) value`, over the keys that a query sees.
     It sees those where `mask` is true and, with `causal`, those at or before
     its own position. A query that sees none, or whose scores are all minus
-    infinity, gives zeros. Neither the op nor any derivative of it holds more
-    than a block of queries' scores at once.
+    infinity, gives zeros. Unless there are few keys, neither the op nor any
+    derivative of it holds more than a block of queries' scores at once.
 
     The further results are each query's `maximum` score, which has no
     derivative, and its `total` of `exp(score - maximum)`. They are f32 or f64.
@@ -39,8 +39,8 @@ def NN_AttentionOp : NN_AttentionLikeOp<"attention", (ins), ""> {
     - `scale` defaults to `1 / sqrt(D)`.
     - `dropout(%seed, %counter)` drops the weights at which `nn.random_uniform`
       of that shape, in f32, is below `rate`. It scales up the others.
-    - `block_size` is the most queries and keys in a block. It defaults to 256,
-      and on a GPU to 1,024.
+    - `block_size` is the most queries and keys in a block. By default the CPU
+      takes 64 to 256, and a GPU 1,024.
 
     ```mlir
     func.func @attention(%q: tensor<2x8x?x64xf32>, %kv: tensor<2x2x?x64xf32>) -> tensor<2x8x?x64xf32> {
