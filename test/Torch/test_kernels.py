@@ -103,3 +103,20 @@ def test_complex_tensors_cross():
 def test_a_singular_matrix_raises_as_in_eager(function):
     with pytest.raises(torch.linalg.LinAlgError, match=r"singular|not positive definite"):
         compiled(lambda a: function(a))(torch.ones(2, 3, 3))
+
+
+@pytest.mark.filterwarnings("ignore::nn_mlir.torch.FallbackWarning")
+def test_complex_views():
+    def writes(z):
+        y = z * 2
+        y.imag[0] = 1
+        y.real.mul_(3)
+        return y, y.conj(), y.mH @ y, z.conj().imag, torch.view_as_real(z)
+
+    def writes_to_a_conjugate(z):
+        y = z * 2
+        y.conj()[1] += 1j
+        return y
+
+    for function in (writes, writes_to_a_conjugate):
+        assert_matches_eager(function, random(3, 4, dtype=torch.complex128), strict=False)

@@ -12,7 +12,7 @@ from ..._tracing.array import Array
 from ..._tracing.pairs import from_interleaved, interleaved
 from .registry import Result, UnsupportedError, allow_complex, aten, lowering
 
-_OWN = """_conj _conj_copy _conj_physical _fft_c2c _fft_c2r _fft_r2c _neg_view complex polar
+_OWN = """_conj _conj_physical _fft_c2c _fft_c2r _fft_r2c _neg_view complex polar
 view_as_complex view_as_real"""
 _MOVING = """_to_copy _unsafe_view alias cat clone constant_pad_nd copy detach diag_embed diagonal
 diagonal_scatter empty empty_like empty_strided expand eye fill flip full full_like gather index
@@ -27,7 +27,7 @@ rsub sgn sin sinh sqrt sub sum tan tanh trace vdot"""
 allow_complex(*(getattr(aten, name) for name in f"{_OWN} {_MOVING} {_COMPUTING}".split()))
 allow_complex(aten.view.default)
 
-lowering(aten._conj, aten._conj_copy, aten._conj_physical)(lambda out, z: nn.conjugate(z))
+lowering(aten._conj, aten._conj_physical)(lambda out, z: nn.conjugate(z))
 lowering(aten._neg_view)(lambda out, z: -z)
 lowering(aten.view_as_real)(lambda out, z: interleaved(z))
 lowering(aten.view_as_complex)(lambda out, x: from_interleaved(x))
