@@ -82,8 +82,11 @@ def describe_ops(tablegen: TableGen) -> list[object]:
     contents = ["| Family | Ops |", "|---|---|"]
     public: list[object] = []
     internal: list[Entry] = []
+    seen: set[Entry] = set()
     for title, file in FAMILIES.items():
-        ops = tablegen.entries("-gen-op-doc", DIALECT / file)
+        # A file also has the ops of an earlier one that it includes.
+        ops = [op for op in tablegen.entries("-gen-op-doc", DIALECT / file) if op not in seen]
+        seen.update(ops)
         internal += [op for op in ops if op.internal]
         if ops := [op for op in ops if not op.internal]:
             contents.append(f"| {title} | {', '.join(op.link for op in ops)} |")
