@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 pytest.importorskip("folx")
+pytestmark = pytest.mark.on("cpu")
 
 
 @pytest.fixture
