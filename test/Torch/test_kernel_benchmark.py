@@ -10,6 +10,7 @@ import pytest
 
 import nn_mlir as nn
 
+pytest.importorskip("jax")
 pytestmark = pytest.mark.on("cpu")
 
 

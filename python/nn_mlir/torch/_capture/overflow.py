@@ -11,6 +11,9 @@ from .._errors import UnsupportedError
 from .._internals import schema_of, without_dispatch_modes
 from .._nodes import tensors_in
 
+# Depending on the version, these raise for such a bound or ignore it.
+_BOUNDED = ("clamp", "clamp_max", "clamp_min", "hardtanh")
+
 
 def _fits(number: float, dtypes: Iterable[torch.dtype]) -> bool:
     for dtype in {x.to_real() for x in dtypes} - {torch.bool}:
@@ -33,6 +36,8 @@ def refuse_overflow(node: Node, arguments: Sequence[Any]) -> None:
     tensors = tensors_in([x.meta.get("val") for x in (node, *node.all_input_nodes)])
     if all(_fits(number, (x.dtype for x in tensors)) for number in numbers):
         return
+    if node.target.overloadpacket.__name__ in _BOUNDED:
+        raise UnsupportedError("a bound does not fit the tensor's dtype")
     with without_dispatch_modes():
         args, kwargs = torch.fx.map_arg((node.args, node.kwargs), _zeros_for)
         try:

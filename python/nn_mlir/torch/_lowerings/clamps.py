@@ -84,5 +84,5 @@ def clamp(x: Array, low: Array | None, high: Array | None) -> Array:
         value,
         (x, ~((x < low) | (x > high)), at_low | at_high),
         (low, ((x < low) & (low <= high)) | at_low, at_low),
-        (high, takes_high | at_high, at_high),
+        (high, (takes_high & ~nn.isnan(low)) | at_high, at_high),
     )
