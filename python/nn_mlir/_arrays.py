@@ -55,7 +55,7 @@ def is_on_gpu(value: Any) -> bool:
 
 
 def lacks_memory(value: Any) -> bool:
-    """PyTorch may only note that a tensor is negated, conjugated or zero, which DLPack would drop."""
+    """PyTorch may only note that a tensor is negated, conjugated or zero, which DLPack drops."""
     return hasattr(value, "is_neg") and (
         value.is_neg() or value.is_conj() or (not value.data_ptr() and value.numel() > 0)
     )
