@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Schedules.h"
+#include "Target.h"
 #include "Tasks.h"
 #include "nn/Codegen/Schedule/Accumulators.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
@@ -24,7 +25,7 @@ static constexpr int64_t kKeysPerRow = int64_t(1) << 32;
 static constexpr int64_t kBlockUpdates = 256;
 static constexpr int64_t kVectorsAtOnce = 4;
 /// The updates come in no order that the processor could foresee.
-static constexpr int64_t kPrefetchDistance = 12, kCacheLineBytes = 64;
+static constexpr int64_t kPrefetchDistance = 12;
 
 namespace {
 class SegmentSchedule {
