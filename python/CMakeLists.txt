@@ -32,6 +32,7 @@ set(NN_HAS_PYTHON_MODULE ON PARENT_SCOPE)
 add_compile_options(-frtti -O2)
 nanobind_add_module(nn-python NB_DOMAIN nn_mlir NB_SUPPRESS_WARNINGS NOMINSIZE
   bindings/Arrays.cpp
+  bindings/CompilerWatch.cpp
   bindings/Dlpack.cpp
   bindings/Function.cpp
   bindings/Module.cpp

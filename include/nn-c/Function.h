@@ -46,6 +46,8 @@ typedef struct NnCompileOptions {
   bool tune, remarks;
   /// The number of the GPU. `nnArrayCopyTo` reaches only the first.
   int device;
+  /// Whether a CPU's kernels report to `nnFunctionSetKernelObserver`.
+  bool profile;
 } NnCompileOptions;
 
 NnError *nnFunctionCompile(const NnProgram *program, const char *name,

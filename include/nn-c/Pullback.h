@@ -13,9 +13,10 @@ extern "C" {
 typedef struct NnDerivedProgram {
   /// The caller destroys it. The lists last as long.
   NnProgram *program;
-  size_t resultCount;
   /// The `nn.kept` of those of its arguments and results that have one.
   NnPositions arguments, results;
+  /// For each result, its dynamic axes as bits.
+  NnPositions dynamicAxes;
 } NnDerivedProgram;
 
 /// Internal: as `--nn-return-residuals`.
@@ -28,6 +29,7 @@ typedef struct NnPullbackOptions {
   size_t residualCount;
   NnPositions given, wrt;
   bool isJoint;
+  NnPositions watched, stops;
 } NnPullbackOptions;
 
 /// Internal: as `--nn-pull-back`.

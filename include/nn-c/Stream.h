@@ -38,6 +38,13 @@ NnError *nnFunctionQueue(NnFunction *function, NnStream *stream,
                          const NnArray *arguments, size_t argumentCount,
                          const NnArray *results, size_t resultCount);
 
+/// The same, but a result may have a dynamic shape. Its `data` must then be
+/// null. The call sets its shape, and lends memory that work on the stream may
+/// read until the stream's next call.
+NnError *nnFunctionQueueLending(NnFunction *function, NnStream *stream,
+                                const NnArray *arguments, size_t argumentCount,
+                                NnArray *results, size_t resultCount);
+
 /// Waits only if a call has made checks on data that are not yet reported.
 NnError *nnStreamAwaitChecks(NnStream *stream);
 

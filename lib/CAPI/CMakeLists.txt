@@ -1,6 +1,7 @@
 nn_add_library(NNCAPI
   Arguments.cpp
   Array.cpp
+  Cache.cpp
   Call.cpp
   Compiler.cpp
   Conversions.cpp
@@ -9,6 +10,7 @@ nn_add_library(NNCAPI
   Function.cpp
   Locks.cpp
   PeriodicCheck.cpp
+  Profile.cpp
   Program.cpp
   Recycling.cpp
   Stream.cpp

@@ -13,6 +13,7 @@
 #include "nn/Runtime/Context.h"
 #include "nn/Runtime/Interruption.h"
 #include "nn/Runtime/MemoryClaim.h"
+#include "nn/Runtime/ResultAllocator.h"
 #include "llvm/ADT/STLExtras.h"
 
 #include <cstring>
@@ -23,7 +24,7 @@ using namespace mlir::nn::capi;
 using llvm::Error;
 
 namespace {
-class Invocation {
+class Invocation final : ResultAllocator {
 public:
   Invocation(NnFunction &function, ArrayRef<NnArray> arguments,
              MutableArrayRef<NnArray> results,
@@ -40,7 +41,8 @@ private:
   Error stage(size_t slot, int64_t bytes);
   Error placeArgument(size_t position);
   Error placeResult(size_t position);
-  Error allocate(NnArray &result);
+  Error allocate(NnArray &result, int64_t bytes, bool varies);
+  void *allocate(const NnTensor &view, int64_t bytes) override;
   Error fetchResult(size_t position);
 
   NnFunction &function;
@@ -78,15 +80,25 @@ Error Invocation::placeArgument(size_t position) {
   return device->upload(view.data, array.data, view.capacity);
 }
 
-Error Invocation::allocate(NnArray &result) {
-  int64_t bytes = getByteSize(result.type);
+Error Invocation::allocate(NnArray &result, int64_t bytes, bool varies) {
   bool recycles = function.recyclesResults && resultPlace == NN_TARGET_CPU;
-  result.data = recycles ? allocateRecyclable(bytes) : nullptr;
+  result.data = recycles ? allocateRecyclable(bytes, varies) : nullptr;
   if (!result.data)
     if (Error error = allocateIn(resultPlace, bytes).moveInto(result.data))
       return error;
   allocated.push_back(&result);
   return Error::success();
+}
+
+void *Invocation::allocate(const NnTensor &view, int64_t bytes) {
+  NnArray &result = results[&view - views.data() - arguments.size()];
+  if (llvm::errorToBool(allocate(result, bytes, /*varies=*/true)))
+    return nullptr;
+  std::optional<MemoryClaim> claim = MemoryClaim::make(result.data, bytes);
+  if (!claim)
+    return nullptr;
+  claims.push_back(std::move(*claim));
+  return result.data;
 }
 
 Error Invocation::placeResult(size_t position) {
@@ -111,7 +123,7 @@ Error Invocation::placeResult(size_t position) {
     return makeError("{0} would take more than 2^63 bytes",
                      function.signature.results[position].description);
   if (!array.data)
-    if (Error error = allocate(array))
+    if (Error error = allocate(array, view.capacity, /*varies=*/false))
       return error;
   view.data = array.data;
   if (resultPlace != NN_TARGET_CPU)
@@ -130,14 +142,14 @@ Error Invocation::placeResult(size_t position) {
 Error Invocation::fetchResult(size_t position) {
   NnArray &array = results[position];
   const NnTensor &view = views[arguments.size() + position];
-  if (!array.data && !function.donors[position]) {
+  if (!function.signature.results[position].spec.isStatic())
     std::copy_n(view.extents, array.type.rank, array.type.shape);
-    if (Error error = allocate(array))
+  int64_t bytes = getByteSize(array.type);
+  if (!array.data && !function.donors[position])
+    if (Error error = allocate(array, bytes, /*varies=*/true))
       return error;
-  }
   if (array.data == view.data)
     return Error::success();
-  int64_t bytes = getByteSize(array.type);
   if (array.place != NN_TARGET_CPU)
     return device->copy(array.data, view.data, bytes);
   if (device)
@@ -171,7 +183,19 @@ NnError *Invocation::run(NnContext *context, Interruption *interruption) {
   if (!context)
     return NnError::from(NN_ERROR_RUN, makeError("out of memory"));
   setInterruption(context, interruption);
-  NnError *error = attempt(context);
+  setResultAllocator(context, device ? nullptr : this);
+  NnError *error = nullptr;
+  if (function.observer) {
+    Profile profile(function.executable.getSites(), /*keepsSlices=*/false);
+    profile.setObserver(function.observer);
+    llvm::cantFail(profile.record([&] {
+      error = attempt(context);
+      return Error::success();
+    }));
+  } else {
+    error = attempt(context);
+  }
+  setResultAllocator(context, nullptr);
   setInterruption(context, nullptr);
   claims.clear();
   if (error)

@@ -4,8 +4,10 @@
 
 #include "Error.h"
 #include "Locks.h"
+#include "nn-c/Profile.h"
 #include "nn/Execution/Compile/CrashRecovery.h"
 #include "nn/Execution/Compile/Program.h"
+#include "nn/Execution/Compile/Progress.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Pipelines/Registration.h"
 
@@ -28,13 +30,21 @@ static MLIRContext *createContext(MLIRContext::Threading threading) {
   return context;
 }
 
+static thread_local NnCompilerWatch threadWatch = nullptr;
+static thread_local void *threadWatchData = nullptr;
+
+void nnSetCompilerWatch(NnCompilerWatch watch, void *userData) {
+  threadWatch = watch;
+  threadWatchData = userData;
+}
+
 NnError *capi::runCompiler(ContextUse use,
                            function_ref<Error(MLIRContext &)> job) {
-  auto turn = lock(Resource::Compiler);
   static MLIRContext *shared = nullptr;
   static unsigned sharedJobs = 0;
   auto report = std::make_unique<NnError>(NN_ERROR_COMPILE);
   bool hasFailed = false;
+  Progress progress;
 
   // A crash abandons the context, whose state is then unknown.
   auto run = [&] {
@@ -43,6 +53,8 @@ NnError *capi::runCompiler(ContextUse use,
     if (!context)
       context = createContext(isShared ? MLIRContext::Threading::DISABLED
                                        : MLIRContext::Threading::ENABLED);
+    if (!isShared)
+      progress.follow(*context);
     {
       ScopedDiagnosticHandler handler(
           context, [&](Diagnostic &diagnostic) { report->add(diagnostic); });
@@ -56,11 +68,23 @@ NnError *capi::runCompiler(ContextUse use,
     else
       delete context;
   };
-  if (failed(runOnCompilerStack(
-          [&] { return success(runWithCrashRecovery(run)); }))) {
+  auto consult = [&] {
+    if (threadWatch && !progress.isStopped() &&
+        threadWatch(progress.getStage().c_str(), threadWatchData))
+      progress.stop();
+  };
+  // The watch may wait for a thread that forks, so its own holds no lock.
+  auto takeTurn = [&] {
+    auto turn = lock(Resource::Compiler);
+    return success(runWithCrashRecovery(run));
+  };
+  if (failed(runOnCompilerStack(takeTurn, consult))) {
     report->add(makeError("the compiler crashed; this is a bug in nn-mlir"));
     hasFailed = true;
   }
+  if (hasFailed && progress.isStopped())
+    return NnError::from(NN_ERROR_INTERRUPTED,
+                         makeError("the compilation was stopped"));
   return hasFailed ? report.release() : nullptr;
 }
 

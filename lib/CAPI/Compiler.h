@@ -18,7 +18,7 @@ struct NnProgram {
   std::string name;
   std::vector<std::string> functions = {};
   /// What an `NnSplit` or an `NnDerivedProgram` points to.
-  std::vector<size_t> keptArguments = {}, keptResults = {};
+  std::vector<size_t> keptArguments = {}, keptResults = {}, dynamicAxes = {};
 };
 
 namespace mlir::nn::capi {

@@ -44,6 +44,14 @@ static std::vector<size_t> listKept(ArrayAttr dictionaries) {
   return kept;
 }
 
+static size_t getDynamicAxes(Type type) {
+  size_t axes = 0;
+  if (auto tensor = dyn_cast<RankedTensorType>(type))
+    for (int64_t axis : llvm::seq(tensor.getRank()))
+      axes |= size_t{tensor.isDynamicDim(axis)} << axis;
+  return axes;
+}
+
 NnError *nnProgramDerive(const NnProgram *program, NnProgram **derived) {
   return runCompiler(*program, [&](ModuleOp module) -> Error {
     if (Error error = run(module, [](PassManager &passes) {
@@ -101,10 +109,13 @@ static NnError *changeFunction(const NnProgram &program, StringRef name,
     NnProgram *made = createProgram(module, program);
     made->keptArguments = listKept(function.getArgAttrsAttr());
     made->keptResults = listKept(function.getResAttrsAttr());
+    llvm::append_range(
+        made->dynamicAxes,
+        llvm::map_range(function.getResultTypes(), getDynamicAxes));
     derived = {made,
-               function.getNumResults(),
                {made->keptArguments.data(), made->keptArguments.size()},
-               {made->keptResults.data(), made->keptResults.size()}};
+               {made->keptResults.data(), made->keptResults.size()},
+               {made->dynamicAxes.data(), made->dynamicAxes.size()}};
     return Error::success();
   });
 }
@@ -131,6 +142,7 @@ NnError *nnProgramPullBack(const NnProgram *program, const char *name,
   return changeFunction(*program, name, *derived, [&](PassManager &passes) {
     passes.addPass(createPullBackPass(
         {name, static_cast<unsigned>(options->residualCount),
-         read(options->given), read(options->wrt), options->isJoint}));
+         read(options->given), read(options->wrt), options->isJoint,
+         read(options->watched), read(options->stops)}));
   });
 }

@@ -120,6 +120,7 @@ static NnError *compile(NnFunction &function, const NnProgram &program,
   options.target.checkNan = given.checkNan;
   options.target.winograd = given.winograd;
   options.target.tune = given.tune;
+  options.target.profiles = given.profile && given.target == NN_TARGET_CPU;
   options.target.remarks = given.remarks;
   function.target = given.target;
   function.device = given.device;
@@ -164,7 +165,7 @@ static NnError *compile(NnFunction &function, const NnProgram &program,
     function.entry = function.executable.getEntry(function.signature);
     return Error::success();
   });
-  if (report)
+  if (report && report->kind == NN_ERROR_COMPILE)
     report->kind = kind;
   return report;
 }

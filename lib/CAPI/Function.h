@@ -29,6 +29,7 @@ struct NnFunction {
   bool recyclesResults = false;
   mlir::nn::Executable executable;
   NnEntry entry = nullptr;
+  mlir::nn::Profile::Observer observer;
   NnError diagnostics{NN_ERROR_COMPILE};
 
   /// A device's context knows the kernels by their addresses, so it is the

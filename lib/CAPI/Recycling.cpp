@@ -17,7 +17,8 @@
 using namespace mlir::nn;
 using namespace mlir::nn::capi;
 
-static constexpr int64_t kMinBytes = int64_t{64} << 10;
+static constexpr int64_t kMinBytes = int64_t{64} << 10,
+                         kMaxSlack = int64_t{64} << 20;
 
 namespace {
 /// Guarded by `Resource::Recycling`, and never destroyed.
@@ -27,7 +28,7 @@ struct Blocks {
     return *blocks;
   }
 
-  Buffer take(int64_t bytes);
+  Buffer take(int64_t bytes, bool varies);
   void shrinkIdleTo(int64_t bytes);
 
   std::unordered_map<void *, Buffer> lent;
@@ -42,14 +43,23 @@ void Blocks::shrinkIdleTo(int64_t bytes) {
     idleBytes -= idle.back().size();
 }
 
-Buffer Blocks::take(int64_t bytes) {
-  if (auto found = std::ranges::find(idle, bytes, &Buffer::size);
-      found != idle.end()) {
+Buffer Blocks::take(int64_t bytes, bool varies) {
+  auto found = idle.end();
+  int64_t limit = varies ? bytes + std::min(bytes, kMaxSlack) : bytes;
+  for (auto each = idle.begin(); each != idle.end() && limit >= bytes; ++each)
+    if (each->size() >= bytes && each->size() <= limit) {
+      found = each;
+      limit = each->size() - 1;
+    }
+  if (found != idle.end()) {
     Buffer block = std::move(*found);
     idle.erase(found);
-    idleBytes -= bytes;
+    idleBytes -= block.size();
     return block;
   }
+  // Room for the next call's to be a little larger.
+  if (varies)
+    bytes += std::min(bytes / 8, kMaxSlack);
   // Sizes that have fallen out of use must not pile up.
   int64_t room = mostLentBytes + mostLentBytes / 2 - lentBytes;
   shrinkIdleTo(room > bytes ? room - bytes : 0);
@@ -59,16 +69,16 @@ Buffer Blocks::take(int64_t bytes) {
   return Buffer::allocate(bytes);
 }
 
-void *capi::allocateRecyclable(int64_t bytes) {
-  if (bytes < kMinBytes)
+void *capi::allocateRecyclable(int64_t bytes, bool varies) {
+  if (bytes < kMinBytes || bytes > INT64_MAX - kMaxSlack)
     return nullptr;
   auto turn = lock(Resource::Recycling);
   Blocks &blocks = Blocks::get();
-  Buffer block = blocks.take(bytes);
+  Buffer block = blocks.take(bytes, varies);
   void *data = block.data();
   if (!data)
     return nullptr;
-  blocks.lentBytes += bytes;
+  blocks.lentBytes += block.size();
   blocks.mostLentBytes = std::max(blocks.mostLentBytes, blocks.lentBytes);
   blocks.lent.emplace(data, std::move(block));
   return data;

@@ -9,7 +9,8 @@ namespace mlir::nn::capi {
 
 /// Returns memory that `recycle` keeps for a later array of the same size. Null
 /// if the size is too small for that to pay, or if memory has run out.
-void *allocateRecyclable(int64_t bytes);
+/// If the size `varies` from call to call, a somewhat larger block serves too.
+void *allocateRecyclable(int64_t bytes, bool varies);
 
 /// Returns false if `data` did not come from `allocateRecyclable`.
 bool recycle(void *data);

@@ -60,9 +60,12 @@ static Error checkPlaces(const NnFunction &function, const NnStream &stream,
                        argument.description);
   for (auto [array, result, type, donor] : llvm::zip(
            results, signature.results, function.resultTypes, function.donors)) {
-    if (!result.spec.isStatic())
-      return makeError("{0} has a dynamic extent, so the call cannot be queued",
+    if (!result.spec.isStatic()) {
+      if (!array.data)
+        continue;
+      return makeError("{0} has a dynamic extent, so its data must be null",
                        result.description);
+    }
     if (array.place != stream.target || !fits(array.type, type) ||
         (!array.data && getByteSize(type) > 0) ||
         (donor && array.data != arguments[*donor].data))
@@ -83,22 +86,51 @@ static NnError *errorOf(NnStream &stream, NnStatus status) {
 NnError *nnFunctionQueue(NnFunction *function, NnStream *stream,
                          const NnArray *arguments, size_t argumentCount,
                          const NnArray *results, size_t resultCount) {
-  ArrayRef inputs(arguments, argumentCount), outputs(results, resultCount);
+  for (const Parameter &result : function->signature.results)
+    if (!result.spec.isStatic())
+      return NnError::from(
+          NN_ERROR_ARGUMENT,
+          makeError("{0} has a dynamic extent; use nnFunctionQueueLending",
+                    result.description));
+  // Only a dynamic result is written to.
+  return nnFunctionQueueLending(function, stream, arguments, argumentCount,
+                                const_cast<NnArray *>(results), resultCount);
+}
+
+NnError *nnFunctionQueueLending(NnFunction *function, NnStream *stream,
+                                const NnArray *arguments, size_t argumentCount,
+                                NnArray *results, size_t resultCount) {
+  ArrayRef<NnArray> inputs(arguments, argumentCount),
+      outputs(results, resultCount);
   if (NnError *error = checkArguments(*function, inputs, resultCount))
     return error;
   if (Error error = checkPlaces(*function, *stream, inputs, outputs))
     return NnError::from(NN_ERROR_ARGUMENT, std::move(error));
   SmallVector<NnTensor, 16> views;
   views.reserve(argumentCount + resultCount);
-  for (const NnArray &array : llvm::concat<const NnArray>(inputs, outputs))
-    views.push_back(viewOf(array));
+  llvm::append_range(views, llvm::map_range(inputs, viewOf));
+  auto isLent = [&](size_t position) {
+    return !function->signature.results[position].spec.isStatic();
+  };
+  for (auto [position, array] : llvm::enumerate(outputs))
+    views.push_back(isLent(position) ? NnTensor{} : viewOf(array));
 
   auto turn = lock(Resource::Devices);
   function->streams.insert(stream->machine);
   stream->machine->getAccelerator()->beginProgram(function);
-  return errorOf(*stream,
-                 function->entry(stream->machine->getContext(), views.data(),
-                                 views.data() + argumentCount));
+  NnTensor *made = views.data() + argumentCount;
+  if (NnStatus status =
+          function->entry(stream->machine->getContext(), views.data(), made))
+    return errorOf(*stream, status);
+  for (size_t position = 0; position < resultCount; ++position) {
+    if (!isLent(position))
+      continue;
+    NnArray &array = results[position];
+    array = {made[position].data, stream->target,
+             function->resultTypes[position]};
+    std::copy_n(made[position].extents, array.type.rank, array.type.shape);
+  }
+  return nullptr;
 }
 
 NnError *nnStreamAwaitChecks(NnStream *stream) {

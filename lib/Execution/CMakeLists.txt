@@ -9,6 +9,7 @@ nn_add_library(NNExecution
   Compile/ObjectCode.cpp
   Compile/Program.cpp
   Compile/ProgramCache.cpp
+  Compile/Progress.cpp
   Compile/Signature.cpp
   Compile/Target.cpp
   Run/Call.cpp

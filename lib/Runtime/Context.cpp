@@ -101,7 +101,9 @@ void nnRtRelease(NnContext *context, void *temporary) {
 
 void *nnRtPlaceResult(NnContext *context, NnTensor *result, int64_t bytes) {
   if (!result->data || bytes < 0) {
-    void *data = context->memory.acquire(bytes, CallMemory::Use::Result);
+    void *data = context->resultAllocator && bytes >= 0
+                     ? context->resultAllocator->allocate(*result, bytes)
+                     : context->memory.acquire(bytes, CallMemory::Use::Result);
     if (data)
       result->data = data;
     return context->checkAllocation(data, bytes);
@@ -210,4 +212,9 @@ NnStatus nnRtStatus(NnContext *context) { return context->status; }
 
 void mlir::nn::setInterruption(NnContext *context, Interruption *interruption) {
   context->interruption = interruption;
+}
+
+void mlir::nn::setResultAllocator(NnContext *context,
+                                  ResultAllocator *allocator) {
+  context->resultAllocator = allocator;
 }

@@ -5,7 +5,13 @@
 
 #include "Bindings.h"
 
+#include <algorithm>
+
 namespace nn::python {
+
+inline bool isDynamic(const NnArrayType &type) {
+  return std::count(type.shape, type.shape + type.rank, NN_DYNAMIC) != 0;
+}
 
 /// Returns a function of nn_mlir._arrays, which does whatever need not be fast.
 nb::object getHelper(const char *name);

@@ -3,10 +3,10 @@
 #include "Arrays.h"
 #include "Bindings.h"
 #include "SignalWatch.h"
+#include "nn-c/Profile.h"
 
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
 #include <bit>
 #include <memory>
 #include <optional>
@@ -16,6 +16,9 @@
 
 using namespace nn::python;
 using namespace nb::literals;
+
+/// Guarded by the GIL.
+static bool isProfiling = false;
 
 namespace {
 struct Slot {
@@ -68,8 +71,13 @@ public:
   /// Of `Parameter` objects.
   nb::tuple argumentParameters, resultParameters;
   nb::object diagnostics;
+  /// Gives the function that stands in for this one while kernels are profiled.
+  nb::object profiledTwin = nb::none();
+  /// Holds what this function's kernels report to, if they do.
+  nb::object observer;
 
 private:
+  bool isReplaced() const { return isProfiling && !profiledTwin.is_none(); }
   bool view(nb::handle value, size_t position, NnArray &array,
             Converted &converted) const;
   nb::object callOnCopies(const nb::args &values) const {
@@ -85,9 +93,7 @@ static nb::tuple describe(const NnFunction *function, size_t count,
   for (size_t position = 0; position < count; ++position) {
     auto [name, description, type] = get(function, position);
     Element element = Element::of(type.kind, type.elementBytes);
-    bool isDynamic =
-        std::count(type.shape, type.shape + type.rank, NN_DYNAMIC) != 0;
-    slots.push_back({type, element, isDynamic});
+    slots.push_back({type, element, isDynamic(type)});
     parameters.append(getHelper("Parameter")(
         decode(name), element.dtype, getShape(type), decode(description)));
   }
@@ -144,6 +150,8 @@ bool Function::view(nb::handle value, size_t position, NnArray &array,
 }
 
 nb::object Function::call(const nb::args &values) const {
+  if (isReplaced())
+    return profiledTwin()(*values);
   size_t count = values.size();
   if (count != arguments.size())
     check(nnFunctionCall(function.get(), nullptr, count, nullptr, 0));
@@ -223,10 +231,13 @@ nb::object Function::callOnDevice(const nb::args &values) const {
 
 /// Takes the addresses on trust, as those of arrays of the declared types on
 /// the CPU. `extents` has the shape of each argument that is not static. The
-/// first results go to `places`, and the others are returned.
+/// first results go to `places` if they are static. The others are returned.
 nb::list Function::callAt(const std::vector<uintptr_t> &addresses,
                           const std::vector<int64_t> &extents,
                           const std::vector<uintptr_t> &places) const {
+  if (isReplaced())
+    return nb::cast<const Function &>(profiledTwin())
+        .callAt(addresses, extents, places);
   if (addresses.size() != arguments.size() || places.size() > results.size())
     throw nb::type_error("needs an address for each argument");
   std::vector<NnArray> inputs, outputs(results.size());
@@ -256,7 +267,7 @@ nb::list Function::callAt(const std::vector<uintptr_t> &addresses,
   check(error);
   nb::list others;
   for (size_t position = 0; position < results.size(); ++position)
-    if (position >= places.size())
+    if (position >= places.size() || isDynamic(results[position].type))
       others.append(
           adoptNumpyArray(outputs[position], results[position].element));
     else if (!places[position])
@@ -304,6 +315,38 @@ static void setOwnParallelFor(const Function &self, nb::handle capsule) {
   nnFunctionSetParallelFor(self.function.get(), parallelFor, userData);
 }
 
+static nb::list listKernels(const Function &self) {
+  nb::list kernels;
+  const NnFunction *function = self.function.get();
+  for (size_t index = 0; index < nnFunctionGetKernelCount(function); ++index) {
+    auto [name, loops, op, place] = nnFunctionGetKernel(function, index);
+    kernels.append(nb::make_tuple(decode(name), decode(loops), decode(op),
+                                  nb::bytes(place.file), place.line));
+  }
+  return kernels;
+}
+
+static void setObserver(Function &self, nb::object observer) {
+  auto notify = [](size_t kernel, const NnLaunch *launch, void *callable) {
+    nb::gil_scoped_acquire gil;
+    nb::handle observer(static_cast<PyObject *>(callable));
+    try {
+      if (launch)
+        observer(kernel, launch->seconds, launch->operations, launch->bytes);
+      else
+        observer(kernel);
+    } catch (nb::python_error &error) {
+      // Ctrl-C lands here, and must reach the call's own watch.
+      if (error.matches(PyExc_KeyboardInterrupt))
+        PyErr_SetInterrupt();
+      else
+        error.discard_as_unraisable(observer);
+    }
+  };
+  self.observer = std::move(observer);
+  nnFunctionSetKernelObserver(self.function.get(), notify, self.observer.ptr());
+}
+
 void nn::python::bindFunction(nb::module_ &module) {
   nb::class_<Function>(module, "Function",
                        "Compiled code. A call returns a tuple of arrays.",
@@ -317,9 +360,13 @@ void nn::python::bindFunction(nb::module_ &module) {
           "target",
           [](const Function &self) { return getTargetName(self.target); })
       .def("_set_parallel_for", setOwnParallelFor, "capsule"_a.none())
+      .def_rw("_profiled_twin", &Function::profiledTwin)
+      .def("_kernels", listKernels)
+      .def("_set_observer", setObserver, "observer"_a)
       .def("_call_on_device", &Function::callOnDevice)
       .def("_call_at", &Function::callAt, "addresses"_a, "extents"_a,
            "places"_a)
       .def("__call__", &Function::call);
+  module.def("set_profiling", [](bool isOn) { isProfiling = isOn; }, "is_on"_a);
   module.def("set_parallel_for", setParallelFor, "capsule"_a.none());
 }

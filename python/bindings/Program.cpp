@@ -1,6 +1,8 @@
 //===- Program.cpp - Parsing, compiling and exporting ---------------------===//
 
 #include "Bindings.h"
+#include "CompilerWatch.h"
+#include "nn-c/Cache.h"
 #include "nn-c/Pullback.h"
 
 #include <nanobind/stl/pair.h>
@@ -52,7 +54,7 @@ static Program parse(const nb::bytes &source, const nb::bytes &name) {
   const char *text = source.c_str(), *file = toC(name);
   size_t size = source.size();
   NnProgram *program = nullptr;
-  check(withoutGil([&] { return nnProgramParse(text, size, file, &program); }));
+  runCompiler([&] { return nnProgramParse(text, size, file, &program); });
   return Program(program);
 }
 
@@ -65,14 +67,14 @@ static nb::list listFunctions(const Program &self) {
 
 static nb::str print(const Program &self, bool locations) {
   Strings text;
-  check(withoutGil(
-      [&] { return nnProgramPrint(self.get(), locations, collect, &text); }));
+  runCompiler(
+      [&] { return nnProgramPrint(self.get(), locations, collect, &text); });
   return decode(text.front());
 }
 
 static Program derive(const Program &self) {
   NnProgram *derived = nullptr;
-  check(withoutGil([&] { return nnProgramDerive(self.get(), &derived); }));
+  runCompiler([&] { return nnProgramDerive(self.get(), &derived); });
   return Program(derived);
 }
 
@@ -86,7 +88,7 @@ static Positions copy(NnPositions positions) {
 
 static nb::tuple adopt(const NnDerivedProgram &derived) {
   Program program(derived.program);
-  return nb::make_tuple(std::move(program), derived.resultCount,
+  return nb::make_tuple(std::move(program), copy(derived.dynamicAxes),
                         copy(derived.arguments), copy(derived.results));
 }
 
@@ -96,23 +98,25 @@ static nb::tuple returnResiduals(const Program &self, const std::string &name,
                                  const Positions &transients) {
   const char *symbol = toC(name);
   NnDerivedProgram derived{};
-  check(withoutGil([&] {
+  runCompiler([&] {
     return nnProgramReturnResiduals(self.get(), symbol, view(wrt),
                                     {view(volatiles), view(transients)},
                                     &derived);
-  }));
+  });
   return adopt(derived);
 }
 
 static nb::tuple pullBack(const Program &self, const std::string &name,
                           size_t residualCount, const Positions &given,
-                          const Positions &wrt, bool isJoint) {
+                          const Positions &wrt, bool isJoint,
+                          const Positions &watched, const Positions &stops) {
   const char *symbol = toC(name);
-  NnPullbackOptions options{residualCount, view(given), view(wrt), isJoint};
+  NnPullbackOptions options{residualCount, view(given),   view(wrt),
+                            isJoint,       view(watched), view(stops)};
   NnDerivedProgram derived{};
-  check(withoutGil([&] {
+  runCompiler([&] {
     return nnProgramPullBack(self.get(), symbol, &options, &derived);
-  }));
+  });
   return adopt(derived);
 }
 
@@ -127,8 +131,8 @@ static nb::tuple split(const Program &self, const std::string &name,
                          lateResults.size(),
                          {view(volatiles), view(transients)}};
   NnSplit parts{};
-  check(withoutGil(
-      [&] { return nnProgramSplit(self.get(), symbol, &options, &parts); }));
+  runCompiler(
+      [&] { return nnProgramSplit(self.get(), symbol, &options, &parts); });
   Program program(parts.program);
   Positions kept = copy({parts.keptArguments, parts.keptArgumentCount});
   return nb::make_tuple(std::move(program), parts.residualCount, kept);
@@ -139,7 +143,7 @@ static nb::object compile(const Program &self, const std::string &name,
                           bool tune, bool remarks, int device, int threads,
                           const std::vector<std::pair<size_t, size_t>> &donate,
                           bool checkNan, const Positions &results, bool recycle,
-                          bool winograd) {
+                          bool winograd, bool profile) {
   std::vector<NnDonation> donations;
   for (auto [argument, result] : donate)
     donations.push_back({argument, result});
@@ -156,12 +160,13 @@ static nb::object compile(const Program &self, const std::string &name,
                            .tf32 = tf32,
                            .tune = tune,
                            .remarks = remarks,
-                           .device = device};
+                           .device = device,
+                           .profile = profile};
   const char *symbol = toC(name);
   NnFunction *function = nullptr;
-  check(withoutGil([&] {
+  runCompiler([&] {
     return nnFunctionCompile(self.get(), symbol, &options, &function);
-  }));
+  });
   return wrapFunction(function, symbol, options);
 }
 
@@ -183,7 +188,7 @@ static void exportLibrary(const Program &self, const nb::bytes &path,
                           .linker = toC(linker),
                           .tf32 = tf32,
                           .tune = tune};
-  check(withoutGil([&] { return nnProgramExport(self.get(), &options); }));
+  runCompiler([&] { return nnProgramExport(self.get(), &options); });
 }
 
 static Strings inferTypes(const std::string &head, const Strings &operands,
@@ -197,7 +202,21 @@ static Strings inferTypes(const std::string &head, const Strings &operands,
   return types;
 }
 
+static nb::object lookUpInCache(const std::string &key) {
+  Strings found;
+  nnCacheLookup(toC(key), collect, &found);
+  if (found.empty())
+    return nb::none();
+  return nb::bytes(found.front().data(), found.front().size());
+}
+
+static void storeInCache(const std::string &key, const nb::bytes &value) {
+  nnCacheStore(toC(key), value.c_str(), value.size());
+}
+
 void nn::python::bindProgram(nb::module_ &module) {
+  module.def("cache_lookup", lookUpInCache, "key"_a);
+  module.def("cache_store", storeInCache, "key"_a, "value"_a);
   nb::class_<Program>(module, "Program")
       .def_static("parse", parse, "source"_a, "name"_a)
       .def("functions", listFunctions)
@@ -208,10 +227,10 @@ void nn::python::bindProgram(nb::module_ &module) {
       .def("return_residuals", returnResiduals, "function"_a, "wrt"_a,
            "volatiles"_a, "transients"_a)
       .def("pull_back", pullBack, "function"_a, "residual_count"_a, "given"_a,
-           "wrt"_a, "joint"_a)
+           "wrt"_a, "joint"_a, "watched"_a, "stops"_a)
       .def("compile", compile, "function"_a, "target"_a, "cudnn"_a, "tf32"_a,
            "tune"_a, "remarks"_a, "device"_a, "threads"_a, "donate"_a,
-           "check_nan"_a, "results"_a, "recycle"_a, "winograd"_a)
+           "check_nan"_a, "results"_a, "recycle"_a, "winograd"_a, "profile"_a)
       .def("export", exportLibrary, "path"_a, "runtime_directory"_a,
            "functions"_a, "target"_a, "cudnn"_a, "tf32"_a, "tune"_a, "cpu"_a,
            "chip"_a, "linker"_a);

@@ -1,6 +1,7 @@
 //===- Stream.cpp - Queueing calls on another library's stream ------------===//
 
 #include "nn-c/Stream.h"
+#include "Arrays.h"
 #include "Bindings.h"
 
 #include <nanobind/stl/optional.h>
@@ -8,6 +9,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <bit>
 #include <memory>
 #include <optional>
@@ -73,8 +75,9 @@ public:
   Stream(NnTarget target, int device, uintptr_t handle,
          const std::optional<nb::bytes> &torch);
 
-  void queue(nb::handle function, const std::vector<uintptr_t> &arguments,
-             const std::vector<uintptr_t> &results);
+  nb::list queue(nb::handle function, const std::vector<uintptr_t> &arguments,
+                 const std::vector<int64_t> &extents,
+                 const std::vector<uintptr_t> &results);
   void awaitChecks() {
     check(withoutGil([&] { return nnStreamAwaitChecks(stream.get()); }));
   }
@@ -107,26 +110,44 @@ Stream::Stream(NnTarget target, int device, uintptr_t handle,
 }
 
 /// Takes the addresses on trust, as those of arrays of the declared types.
-void Stream::queue(nb::handle object, const std::vector<uintptr_t> &arguments,
-                   const std::vector<uintptr_t> &results) {
+/// `extents` has the shape of each argument that is not static. Returns the
+/// address and shape of each result that is not, which is lent.
+nb::list Stream::queue(nb::handle object,
+                       const std::vector<uintptr_t> &arguments,
+                       const std::vector<int64_t> &extents,
+                       const std::vector<uintptr_t> &results) {
   NnFunction *function = unwrapFunction(object);
   if (arguments.size() != nnFunctionGetArgumentCount(function) ||
       results.size() != nnFunctionGetResultCount(function))
     throw nb::type_error("needs an address for each argument and each result");
-  std::vector<NnArray> arrays;
-  arrays.reserve(arguments.size() + results.size());
-  auto describe = [&](const std::vector<uintptr_t> &addresses, auto get) {
-    for (size_t position = 0; position < addresses.size(); ++position)
-      arrays.push_back({std::bit_cast<void *>(addresses[position]), target,
-                        get(function, position).type});
-  };
-  describe(arguments, nnFunctionGetArgument);
-  describe(results, nnFunctionGetResult);
+  std::vector<NnArray> inputs, outputs;
+  size_t next = 0;
+  for (size_t position = 0; position < arguments.size(); ++position) {
+    NnArrayType type = nnFunctionGetArgument(function, position).type;
+    if (isDynamic(type))
+      std::generate_n(type.shape, type.rank,
+                      [&] { return extents.at(next++); });
+    inputs.push_back(
+        {std::bit_cast<void *>(arguments[position]), target, type});
+  }
+  std::vector<size_t> lent;
+  for (size_t position = 0; position < results.size(); ++position) {
+    outputs.push_back({std::bit_cast<void *>(results[position]), target,
+                       nnFunctionGetResult(function, position).type});
+    if (isDynamic(outputs.back().type))
+      lent.push_back(position);
+  }
   check(withoutGil([&] {
-    return nnFunctionQueue(function, stream.get(), arrays.data(),
-                           arguments.size(), arrays.data() + arguments.size(),
-                           results.size());
+    return nnFunctionQueueLending(function, stream.get(), inputs.data(),
+                                  inputs.size(), outputs.data(),
+                                  outputs.size());
   }));
+  nb::list places;
+  for (size_t position : lent)
+    places.append(
+        nb::make_tuple(std::bit_cast<uintptr_t>(outputs[position].data),
+                       getShape(outputs[position].type)));
+  return places;
 }
 
 void nn::python::bindStream(nb::module_ &module) {
@@ -134,7 +155,8 @@ void nn::python::bindStream(nb::module_ &module) {
       .def(nb::init<NnTarget, int, uintptr_t,
                     const std::optional<nb::bytes> &>(),
            "target"_a, "device"_a, "handle"_a, "torch"_a.none())
-      .def("queue", &Stream::queue, "function"_a, "arguments"_a, "results"_a)
+      .def("queue", &Stream::queue, "function"_a, "arguments"_a, "extents"_a,
+           "results"_a)
       .def("await_checks", &Stream::awaitChecks)
       .def("synchronize", &Stream::synchronize);
 }

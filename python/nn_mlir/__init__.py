@@ -288,6 +288,7 @@ from ._numpy.sorting import (
     top_k,
 )
 from ._optimizers import Optimizer, adam, sgd
+from ._profiling import Profile, profile
 from ._random import dropout, random_normal, random_permutation, random_uniform
 from ._tracing.array import Array, ArrayLike
 from ._tracing.array import namespaces as _namespaces
@@ -336,7 +337,7 @@ swish = silu
 
 __all__ = [
     "Array", "ArrayLike", "ArraySpec", "BoundsError", "CompileError", "DeviceArray", "Error",
-    "Function", "GradientError", "JitFunction", "Optimizer", "Program", "RunError", "ShapeError",
+    "Function", "GradientError", "JitFunction", "Optimizer", "Profile", "Program", "RunError", "ShapeError",
     "TraceError", "abs", "absolute", "acos", "acosh", "active_shift", "adam", "adaptive_avg_pool",
     "adaptive_max_pool", "add", "all", "allclose", "amax", "amin", "angle", "any", "append",
     "arange", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "argmax",
@@ -365,7 +366,7 @@ __all__ = [
     "median", "meshgrid", "min", "min_over", "minimum", "mod", "moveaxis", "multiply", "nan",
     "nan_to_num", "nanmax", "nanmean", "nanmin", "nansum", "ndim", "negative", "newaxis",
     "not_equal", "one_hot", "ones", "ones_like", "outer", "pad", "percentile", "permute_dims", "pi",
-    "polygamma", "polyval", "positive", "pow", "power", "prod", "prod_over", "ptp", "quantile",
+    "polygamma", "polyval", "positive", "pow", "power", "prod", "prod_over", "profile", "ptp", "quantile",
     "rad2deg", "radians", "random", "random_normal", "random_permutation", "random_uniform",
     "ravel", "real", "reciprocal", "relu", "remainder", "remat", "repeat", "reshape", "result_type",
     "right_shift", "rint", "roll", "rot90", "round", "rsqrt", "save_weights", "scan",

@@ -1,7 +1,7 @@
 """The extension module over the C API. Use `nn_mlir.program` instead."""
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, final
 
 import numpy as np
@@ -61,6 +61,14 @@ class Function:
     @property
     def donations(self) -> dict[int, int]: ...
     def _set_parallel_for(self, capsule: object | None) -> None: ...
+    # While kernels are profiled, calls go to the function that this gives.
+    _profiled_twin: Callable[[], Function] | None
+    def _kernels(self) -> list[tuple[str, str, str, bytes, int]]:
+        """The name, loops, op, file and line of each launch, if compiled with `profile`."""
+
+    def _set_observer(self, observer: Callable[..., None]) -> None:
+        """Gets a launch's number before it, and after it also its seconds, flops and bytes."""
+
     def _call_at(
         self, addresses: Sequence[int], extents: Sequence[int], places: Sequence[int]
     ) -> list[Any]: ...
@@ -72,8 +80,14 @@ class Stream:
     def __init__(self, target: Target, device: int, handle: int, torch: bytes | None) -> None:
         """Takes its memory from the PyTorch whose library is loaded from the path `torch`."""
 
-    def queue(self, function: Function, arguments: Sequence[int], results: Sequence[int]) -> None:
-        """Takes the addresses on trust, as those of arrays of the declared, static types."""
+    def queue(
+        self,
+        function: Function,
+        arguments: Sequence[int],
+        extents: Sequence[int],
+        results: Sequence[int],
+    ) -> list[tuple[int, tuple[int, ...]]]:
+        """Takes the addresses on trust. Lends each dynamic result, as an address and a shape."""
 
     def await_checks(self) -> None: ...
     def synchronize(self) -> None: ...
@@ -95,7 +109,7 @@ class Program:
     ) -> tuple[Program, int, list[int]]: ...
     def return_residuals(
         self, function: str, wrt: Sequence[int], volatiles: Sequence[int], transients: Sequence[int]
-    ) -> tuple[Program, int, list[int], list[int]]: ...
+    ) -> tuple[Program, list[int], list[int], list[int]]: ...
     def pull_back(
         self,
         function: str,
@@ -103,7 +117,9 @@ class Program:
         given: Sequence[int],
         wrt: Sequence[int],
         joint: bool,
-    ) -> tuple[Program, int, list[int], list[int]]: ...
+        watched: Sequence[int],
+        stops: Sequence[int],
+    ) -> tuple[Program, list[int], list[int], list[int]]: ...
     def compile(
         self,
         function: str,
@@ -119,6 +135,7 @@ class Program:
         results: Sequence[int],
         recycle: bool,
         winograd: bool,
+        profile: bool,
     ) -> Function: ...
     def export(
         self,
@@ -148,6 +165,9 @@ def view_dlpack(capsule: object, writes: bool) -> DeviceArray | None:
 def find_openmp(library: bytes) -> object | None:
     """A capsule for `set_parallel_for`, if a library that is loaded uses OpenMP."""
 
+def cache_lookup(key: str) -> bytes | None: ...
+def cache_store(key: str, value: bytes) -> None: ...
+def set_profiling(is_on: bool) -> None: ...
 def is_available(target: Target) -> bool: ...
 def set_thread_count(count: int) -> None: ...
 def set_parallel_for(capsule: object | None) -> None:

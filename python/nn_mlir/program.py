@@ -12,6 +12,7 @@ import numpy as np
 from nn_mlir import _native
 from nn_mlir._arrays import TARGETS, Array, Parameter, as_numpy
 from nn_mlir._native import DeviceArray, Function
+from nn_mlir._profiling import observed
 
 __all__ = [
     "DeviceArray",
@@ -195,7 +196,8 @@ class Program:
         wanted = [] if results is None else _read_positions("results", results)
         if results is not None and not wanted:
             raise ValueError("results is empty, so there is nothing to compute")
-        return self._handle.compile(
+        compile = functools.partial(
+            self._handle.compile,
             function,
             *_read_target(target, cudnn, tf32, tune),
             bool(remarks),
@@ -207,6 +209,10 @@ class Program:
             bool(recycle),
             bool(winograd),
         )
+        compiled = compile(False)
+        if target == "cpu":
+            compiled._profiled_twin = functools.cache(lambda: observed(compile(True)))
+        return compiled
 
     def export(
         self,

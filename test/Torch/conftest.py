@@ -2,6 +2,7 @@ import pytest
 import torch
 from simulation import Simulated
 
+import nn_mlir.torch
 from nn_mlir.torch._runtime import targets as _targets
 
 
@@ -30,4 +31,5 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _fresh_start():
     torch._dynamo.reset()
+    nn_mlir.torch.report(clear=True)
     torch.manual_seed(0)

@@ -7,25 +7,38 @@ import ctypes
 import math
 
 import numpy as np
+import torch
 
 from nn_mlir.torch._runtime.cuda import Cuda
 
 
-def _view(address, parameter):
-    count = math.prod(parameter.shape) * parameter.dtype.itemsize
+def _view(address, shape, dtype):
+    count = math.prod(shape) * np.dtype(dtype).itemsize
     memory = (ctypes.c_char * count).from_address(address) if count else bytearray()
-    return np.frombuffer(memory, parameter.dtype).reshape(parameter.shape)
+    return np.frombuffer(memory, dtype).reshape(shape)
 
 
 class CopyingStream:
     calls = 0
+    lent = ()
 
-    def queue(self, function, arguments, results):
+    def queue(self, function, arguments, extents, results):
         assert all(address % 16 == 0 for address in (*arguments, *results))
         CopyingStream.calls += 1
-        computed = function(*map(_view, arguments, function.arguments))
+        extents = iter(extents)
+        shapes = [
+            [next(extents) for _ in x.shape] if None in x.shape else x.shape
+            for x in function.arguments
+        ]
+        computed = function(*map(_view, arguments, shapes, (x.dtype for x in function.arguments)))
+        CopyingStream.lent = []
         for address, parameter, array in zip(results, function.results, computed, strict=True):
-            _view(address, parameter)[...] = array
+            if None in parameter.shape:
+                assert not address
+                CopyingStream.lent.append(array)
+            else:
+                _view(address, parameter.shape, parameter.dtype)[...] = array
+        return [(x.ctypes.data, x.shape) for x in CopyingStream.lent]
 
     def await_checks(self):
         pass
@@ -37,3 +50,6 @@ class Simulated(Cuda):
 
     def current_stream(self):
         return CopyingStream()
+
+    def view_bytes(self, address, count):
+        return torch.from_numpy(_view(address, [count], np.uint8))

@@ -2,12 +2,14 @@
 
 import pytest
 import torch
+from capturing import capture_nodes
 from simulation import Simulated
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 import nn_mlir
-from nn_mlir.torch._capture.runs import Capture, capture
+from nn_mlir.torch._capture.runs import Capture
 from nn_mlir.torch._runtime import targets as _targets
+from nn_mlir.torch._runtime.computation import Computation
 from nn_mlir.torch._runtime.cuda import Cuda
 
 aten = torch.ops.aten
@@ -25,15 +27,10 @@ def run_as_captured(function, *tensors):
             torch.empty_like(x, device=GPU) if x.ndim else x.new_empty(())
             for x in map(_meta, tensors)
         ]
-    captured = capture(
-        [node],
-        fakes,
-        lambda inputs: dict(zip(operands, inputs, strict=True)),
-        Simulated(_targets.CPU),
-    )
+    captured = capture_nodes([node], dict(zip(operands, fakes, strict=True)), GPU)
     assert isinstance(captured, Capture), captured
     seeds = [torch.arange(captured.draws)] * bool(captured.draws)
-    return captured.computation.run([*tensors, *seeds])[0]
+    return Computation.of(captured.source, Simulated(_targets.CPU)).run([*tensors, *seeds])[0]
 
 
 def _meta(tensor):

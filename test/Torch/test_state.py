@@ -7,6 +7,8 @@ import torch
 from comparing import assert_matches_eager, compiled, derivatives, random
 from torch.nn import functional
 from torch.testing import assert_close
+
+import nn_mlir.torch
 from torch.utils.checkpoint import checkpoint
 
 
@@ -225,12 +227,7 @@ def test_a_changed_batch_size():
         assert_close(*(derivatives(y, [x, layer.weight], 1) for y in sides))
 
 
-def test_numbers_that_change_at_each_step_need_no_new_code(monkeypatch):
-    from nn_mlir.torch._capture import segments as _segments
-
-    captures, capture = [], _segments.capture
-    monkeypatch.setattr(_segments, "capture", lambda *args: captures.append(0) or capture(*args))
-
+def test_numbers_that_change_at_each_step_need_no_new_code():
     def model(x, weight, step):
         total = 1 - weight
         total *= x.sin()
@@ -239,7 +236,7 @@ def test_numbers_that_change_at_each_step_need_no_new_code(monkeypatch):
     run, x = compiled(model), torch.randn(3)
     for step in range(2, 20):
         assert_close(run(x, 1 / step, step), model(x, 1 / step, step))
-    assert len(captures) == 2
+    assert nn_mlir.torch.report().count("compiled") == 2
 
 
 def test_autocast():

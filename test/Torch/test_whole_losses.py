@@ -8,26 +8,10 @@ from comparing import assert_same_derivatives, derivatives, random
 from torch import nn
 
 import nn_mlir.torch
-from nn_mlir.torch._capture import segments as _segments
 
 
 def grad(y, x, **options):
     return torch.autograd.grad(y.sum(), x, **{"create_graph": True, **options})
-
-
-@pytest.fixture
-def parts(monkeypatch):
-    """The parts that compute something."""
-    made, make = [], _segments._Variant
-
-    class Counted(make):
-        def __init__(self, captured):
-            if captured.computation.outputs:
-                made.append(captured)
-            super().__init__(captured)
-
-    monkeypatch.setattr(_segments, "_Variant", Counted)
-    return made
 
 
 def assert_like_eager(loss, *args):
@@ -79,9 +63,9 @@ def given_cotangents(model, x):
 @pytest.mark.parametrize(
     "loss", [residual, descent, constant_gradient, chained_inputs, given_cotangents]
 )
-def test_a_loss_with_gradients_in_it_is_one_part(loss, parts):
+def test_a_loss_with_gradients_in_it_is_one_part(loss):
     assert_like_eager(loss, random(4, 2))
-    assert len(parts) == 1
+    assert nn_mlir.torch.report().count("compiled") == 1
     assert not torch._dynamo.config.trace_autograd_ops
 
 

@@ -173,6 +173,10 @@ def PullBackPass : Pass<"nn-pull-back", "::mlir::ModuleOp"> {
 
     With `joint` it takes all the arguments instead, and first returns all the
     results, as `--nn-split` would have it.
+
+    Without `joint`, it also returns the gradient that reaches each `watched` result
+    from the given ones, whose `nn.kept` counts on from the arguments. That of a
+    result in `stops` goes no further.
   }];
   let options = [
     Option<"func", "func", "std::string", "\"main\"", "The function to replace">,
@@ -180,6 +184,8 @@ def PullBackPass : Pass<"nn-pull-back", "::mlir::ModuleOp"> {
     ListOption<"given", "given", "int64_t", "The results that have cotangents">,
     ListOption<"wrt", "wrt", "int64_t", "The arguments that need gradients">,
     Option<"joint", "joint", "bool", "false", "Compute the results too">,
+    ListOption<"watched", "watched", "int64_t", "The results that need gradients">,
+    ListOption<"stops", "stops", "int64_t", "The watched results that keep theirs">,
   ];
   let dependentDialects = derivedDialects;
 }

@@ -1,14 +1,10 @@
-//===- DifferentiableResiduals.cpp - Derivatives of any order, one at a time
-//===//
-//
+//===- DifferentiableResiduals.cpp - Derivatives, one order at a time -----===//
 //
 // A framework asks for each order only after the one below has run. So `f`
 // first becomes a function that also returns residuals: values of its own, from
 // which the derivative of each of its ops follows. Its pullback takes them as
 // arguments. The next order differentiates that pullback, and hands the
 // residuals' cotangents to another pullback of `f`, which needs no others.
-//
-//===----------------------------------------------------------------------===//
 //
 //===----------------------------------------------------------------------===//
 
@@ -193,7 +189,7 @@ struct PullbackBuilder {
   void appendGradients(ArrayRef<Value> gradients);
 
   func::FuncOp function;
-  BitVector given, wrt;
+  BitVector given, wrt, watched, stops;
   unsigned outputCount;
   Differentiator differentiator{function.getContext()};
   SmallVector<Value> results = {};
@@ -269,15 +265,24 @@ LogicalResult PullbackBuilder::buildAlone() {
 
   SmallVector<Value> inputs = pick(forward.getArguments(), wrt);
   SmallVector<Value> outputs = pick(exit->getOperands(), given);
-  Activity activity = differentiator.findActivity(inputs, outputs);
+  SmallVector<Value> sources = pick(exit->getOperands(), watched);
+  llvm::append_range(sources, inputs);
+  Activity activity = differentiator.findActivity(sources, outputs);
   auto builder = ImplicitLocOpBuilder::atBlockEnd(function.getLoc(), &backward);
   ReverseSweep sweep(differentiator, activity, builder);
   for (Value output : outputs)
     sweep.add(output, addLike(output));
+  for (unsigned position : watched.set_bits())
+    sweep.watch(exit->getOperand(position), stops.test(position));
   if (failed(sweep.run(forward)))
     return failure();
   appendGradients(llvm::map_to_vector(
       inputs, [&](Value input) { return sweep.take(input); }));
+  for (unsigned position : watched.set_bits())
+    if (Value gradient = sweep.getWatched(exit->getOperand(position))) {
+      results.push_back(gradient);
+      origins.push_back(forward.getNumArguments() + position);
+    }
   func::ReturnOp::create(builder, results);
   eraseUnusedOps(backward);
   builder.setInsertionPointToStart(&backward);
@@ -373,8 +378,16 @@ struct PullBack : nn::impl::PullBackPassBase<PullBack> {
     if (residuals > function.getNumResults())
       return options->refuse() << "it has fewer results than residuals";
 
-    PullbackBuilder builder{function, *outputs, *inputs,
-                            function.getNumResults() - residuals};
+    FailureOr<BitVector> watches = options->readResults(*watched),
+                         ends = options->readResults(*stops);
+    if (failed(watches) || failed(ends))
+      return failure();
+    if (joint && watches->any())
+      return options->refuse() << "a joint pullback watches no results";
+
+    PullbackBuilder builder{function, *outputs,
+                            *inputs,  *watches,
+                            *ends,    function.getNumResults() - residuals};
     if (failed(joint ? builder.buildJoint() : builder.buildAlone()))
       return failure();
     builder.differentiator.eraseUnusedFunctions(getOperation());

@@ -41,7 +41,9 @@ SetVector<Value> ReverseSweep::findActiveCaptures(Operation *op) const {
 LogicalResult ReverseSweep::run(Block &block) {
   SmallVector<Operation *> ops;
   for (Operation &op : llvm::reverse(block))
-    if (activity.isActive(&op))
+    if (activity.isActive(&op) ||
+        llvm::any_of(op.getResults(),
+                     [&](Value result) { return watched.contains(result); }))
       ops.push_back(&op);
 
   if (failed(run(ops)))
@@ -54,6 +56,18 @@ LogicalResult ReverseSweep::run(Block &block) {
   return success();
 }
 
+void ReverseSweep::noteWatched(Operation *op) {
+  for (Value result : op->getResults()) {
+    auto found = watched.find(result);
+    if (found == watched.end())
+      continue;
+    Guarded sum = takeGuarded(result);
+    found->second.cotangent = sum.value;
+    if (sum.value && !found->second.stops)
+      addGuarded(result, sum);
+  }
+}
+
 LogicalResult ReverseSweep::run(ArrayRef<Operation *> ops) {
   DenseMap<Operation *, size_t> pending;
   for (auto [turn, op] : llvm::enumerate(ops))
@@ -61,9 +75,15 @@ LogicalResult ReverseSweep::run(ArrayRef<Operation *> ops) {
   for (Operation *op : ops) {
     if (!pending.erase(op))
       continue;
+    noteWatched(op);
+    if (!activity.isActive(op))
+      continue;
     Value guard = findGuard(op);
-    if (failed(guard ? runGuarded(takeGroup(op, guard, pending), guard)
-                     : run(op)))
+    // A group would hide the cotangents of its ops.
+    if (failed(guard && watched.empty()
+                   ? runGuarded(takeGroup(op, guard, pending), guard)
+               : guard ? runGuarded(op, guard)
+                       : run(op)))
       return failure();
   }
   return success();

@@ -38,6 +38,12 @@ public:
   /// The same for one op.
   LogicalResult run(Operation *op);
 
+  /// Has `run` note the cotangent of an op's `result`, and if it `stops` there,
+  /// pass none of it on.
+  void watch(Value result, bool stops) { watched[result] = {Value(), stops}; }
+  /// Null if it is known to be zero.
+  Value getWatched(Value result) { return watched.lookup(result).cotangent; }
+
   Value take(Value primal) { return cotangents.take(builder, primal); }
   Guarded takeGuarded(Value primal) {
     Value guard = cotangents.getGuard(primal);
@@ -58,6 +64,7 @@ public:
 private:
   /// `ops` go from last to first.
   LogicalResult run(ArrayRef<Operation *> ops);
+  void noteWatched(Operation *op);
   /// The guard under which all the cotangents of the results of `op` are.
   Value findGuard(Operation *op);
   /// Returns `last`, and takes from `pending` the ops that get cotangents only
@@ -87,6 +94,11 @@ private:
   const Activity &activity;
   ImplicitLocOpBuilder &builder;
   Cotangents cotangents;
+  struct Watched {
+    Value cotangent;
+    bool stops = false;
+  };
+  DenseMap<Value, Watched> watched;
   /// For replacing forward ops.
   IRRewriter rewriter;
   /// Those of the op being visited.

@@ -123,3 +123,11 @@ nn::getCacheKey(ModuleOp module, ArrayRef<const Signature *> functions,
     hash.add(function->name);
   return llvm::toHex(hash.getHasher().final(), /*LowerCase=*/true);
 }
+
+std::optional<std::string> nn::getCacheKey(StringRef description) {
+  Hash hash;
+  if (failed(addCompiler(hash)))
+    return std::nullopt;
+  hash.add(StringRef("described"), description);
+  return llvm::toHex(hash.getHasher().final(), /*LowerCase=*/true);
+}

@@ -6,15 +6,23 @@
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/thread.h"
 
+#include <future>
+
 using namespace mlir;
 using llvm::CrashRecoveryContext;
 
 static constexpr std::optional<unsigned> kCompilerStackBytes = 256 << 20;
 
-LogicalResult nn::runOnCompilerStack(function_ref<LogicalResult()> action) {
-  LogicalResult result = failure();
-  llvm::thread(kCompilerStackBytes, [&] { result = action(); }).join();
-  return result;
+LogicalResult nn::runOnCompilerStack(function_ref<LogicalResult()> action,
+                                     function_ref<void()> whileWaiting) {
+  std::packaged_task<LogicalResult()> task(action);
+  std::future<LogicalResult> result = task.get_future();
+  llvm::thread worker(kCompilerStackBytes, [&] { task(); });
+  while (result.wait_for(std::chrono::milliseconds(100)) !=
+         std::future_status::ready)
+    whileWaiting();
+  worker.join();
+  return result.get();
 }
 
 bool nn::runWithCrashRecovery(function_ref<void()> action) {

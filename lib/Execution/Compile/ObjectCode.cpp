@@ -6,6 +6,7 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "nn/Execution/Compile/Progress.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Files.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -260,12 +261,18 @@ static Expected<ObjectFiles> compileInParts(llvm::Module &module,
   std::mutex mutex;
   Error errors = Error::success();
   parallelFor(context, 0, parts.size(), [&](size_t index) {
-    Error error = compilePart(parts[index], cpu).moveInto(objects[index]);
-    std::scoped_lock lock(mutex);
-    errors = llvm::joinErrors(std::move(errors), std::move(error));
+    context->executeAction<EmitCodeAction>(
+        [&] {
+          Error error = compilePart(parts[index], cpu).moveInto(objects[index]);
+          std::scoped_lock lock(mutex);
+          errors = llvm::joinErrors(std::move(errors), std::move(error));
+        },
+        /*irUnits=*/{});
   });
   if (errors)
     return errors;
+  if (llvm::is_contained(objects, nullptr))
+    return makeError("the compilation was stopped");
   return objects;
 }
 

@@ -75,10 +75,10 @@ llvm::Error Profile::record(function_ref<llvm::Error()> call) {
 void Profile::beginKernel(int64_t site, int64_t operations, int64_t bytes) {
   if (!recording)
     return;
-  Totals &totals = recording->totals[site];
-  ++totals.launches;
-  totals.operations += static_cast<double>(operations);
-  totals.bytes += static_cast<double>(bytes);
+  recording->launch = {1, 0, static_cast<double>(operations),
+                       static_cast<double>(bytes)};
+  if (recording->observer)
+    recording->observer(site, nullptr);
   recording->running.site = site;
   recording->running.begin = recording->now();
 }
@@ -88,7 +88,14 @@ void Profile::endKernel() {
     return;
   Slice &kernel = recording->running;
   kernel.end = recording->now();
-  recording->totals[kernel.site].seconds += kernel.end - kernel.begin;
+  Totals &launch = recording->launch, &totals = recording->totals[kernel.site];
+  launch.seconds = kernel.end - kernel.begin;
+  ++totals.launches;
+  totals.seconds += launch.seconds;
+  totals.operations += launch.operations;
+  totals.bytes += launch.bytes;
+  if (recording->observer)
+    recording->observer(kernel.site, &launch);
   if (recording->isTracing())
     recording->slices.push_back(kernel);
 }

@@ -38,7 +38,7 @@ class _Atom:
         operands = list(map(index_value, self.operands))
         if self.source is None:
             return ir.emit_shared(self.op, operands, "index")
-        if self.op == "index":
+        if self.op in ("index", "extent"):
             ir.use(self.source)
             return self.source
         if self.op == "tensor.dim":
@@ -107,6 +107,11 @@ def number_in(tensor: ir.Value) -> Symbolic:
 
 def of_index(index: ir.Value) -> Symbolic:
     return _symbol("index", source=index)
+
+
+def of_extent(index: ir.Value) -> Symbolic:
+    """`index` is not negative."""
+    return _symbol("extent", source=index)
 
 
 def is_non_negative(size: Size) -> bool:

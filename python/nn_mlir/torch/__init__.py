@@ -8,13 +8,16 @@ from ._compile import compile
 from ._errors import FallbackWarning, UnsupportedError
 from ._function import function
 from ._modules import ActiveShift2d, ConvLSTM2d
+from ._report import Report, report
 
 __all__ = [
     "ActiveShift2d",
     "ConvLSTM2d",
     "FallbackWarning",
+    "Report",
     "UnsupportedError",
     "backend",
     "compile",
     "function",
+    "report",
 ]

@@ -12,21 +12,21 @@ from torch.fx import GraphModule, Node
 
 from ._capture.higher_order import higher_order_step
 from ._capture.scalars import hoist_numbers
-from ._capture.segments import Options, Segment, Step, Values, eager_step, in_sequence, schedule
+from ._capture.segments import Options, Segment, Values, eager_step, schedule
+from ._capture.trace import forget_summaries
 from ._capture.untraceable import keep_untraceable_functions_whole
+from ._capture.variants import forget_variants
+from ._capture.walk import is_followed
 from ._errors import Fallbacks
-from ._internals import (
-    FakeTensor,
-    HigherOrderOperator,
-    allow_requires_grad,
-    is_under_transform,
-    log_api_usage,
-)
+from ._internals import FakeTensor, HigherOrderOperator, log_api_usage
+from ._internals.dynamo import adapt_to
+from ._journal import DynamoListener, note_cut
 from ._lowerings.registry import aten
 from ._nodes import (
     example_of,
     is_for_autograd,
     is_whole_function,
+    makes_leaf,
     mark_visible,
     observes_gradients,
     short_name,
@@ -41,7 +41,7 @@ _AUTOGRAD_BOOKKEEPING = ("_get_data_attr", "accumulate_grad_", "detach_")
 def _is_bookkeeping(node: Node) -> bool:
     """Such a node computes nothing: it sets a mode, or changes how a tensor is seen."""
     name = short_name(node)
-    if is_for_autograd(node):
+    if is_for_autograd(node) or is_followed(node):
         return False
     if name in _AUTOGRAD_BOOKKEEPING or observes_gradients(node):
         return True
@@ -49,7 +49,7 @@ def _is_bookkeeping(node: Node) -> bool:
         packet = getattr(aten, name)
         return torch.Tag.inplace_view in getattr(packet, packet.overloads()[0]).tags
     examples = [example_of(operand) for operand in node.all_input_nodes]
-    return example_of(node) is None and not tensors_in(examples)
+    return example_of(node) is None and not tensors_in(examples) and not node.users
 
 
 def _moves_between_devices(node: Node) -> bool:
@@ -70,28 +70,18 @@ def _why_eager(node: Node) -> str | None:
     return None
 
 
-def _transformed(nodes: Sequence[Node]) -> Iterator[tuple[Node, Node]]:
-    """Yields the nodes under `torch.func` or forward mode, each with the one that began that."""
-    opened: list[Node] = []
-    for node in nodes:
-        name = short_name(node)
-        if name.endswith("_increment_nesting") or name == "_enter_dual_level":
-            opened.append(node)
-        if opened:
-            yield node, opened[0]
-        if name.endswith("_decrement_nesting") or name == "_exit_dual_level":
-            opened.pop()
-
-
-def _erase_idle_nodes(graph: torch.fx.Graph) -> None:
-    """These have no effect here, but would each cut a part in two."""
-    # Slicing a ModuleList leaves the first. The second matters only under a transform.
-    targets = [log_api_usage]
-    if not any(_transformed(graph.nodes)) and not is_under_transform():
-        targets.append(allow_requires_grad)
-    for target in targets:
-        for node in graph.find_nodes(op="call_function", target=target):
-            graph.erase_node(node)
+def _hoist_leaves(graph: torch.fx.Graph) -> set[Node]:
+    """An input that is told to require a gradient before anything reads it can be told first."""
+    order = {node: position for position, node in enumerate(graph.nodes)}
+    hoisted = set()
+    for node in filter(makes_leaf, list(graph.nodes)):
+        tensor = node.args[0]
+        if tensor.op == "placeholder" and min(tensor.users, key=order.__getitem__) is node:
+            first = next(x for x in graph.nodes if x.op != "placeholder")
+            if first is not node:
+                first.prepend(node)
+            hoisted.add(node)
+    return hoisted
 
 
 @contextlib.contextmanager
@@ -110,31 +100,31 @@ def _restoring_modes(values: Values) -> Iterator[None]:
 
 def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
     graph = module.graph
-    _erase_idle_nodes(graph)
+    # Slicing a ModuleList leaves these, which would each cut a part in two.
+    for node in graph.find_nodes(op="call_function", target=log_api_usage):
+        graph.erase_node(node)
     mark_visible(graph)
-    single: dict[Node, Step] = {node: eager_step(node) for node in hoist_numbers(graph)}
+    single = {node: eager_step(node) for node in _hoist_leaves(graph) | hoist_numbers(graph)}
     placeholders, output = graph.find_nodes(op="placeholder"), graph.output_node()
     body = [node for node in graph.nodes if node.op not in ("placeholder", "output")]
     order = {node: position for position, node in enumerate(graph.nodes)}
     refusals: list[tuple[Node, str]] = []
-    for node, opening in _transformed(body):
-        single[node] = eager_step(node)
-        if node is opening:
-            refusals.append((node, "it begins a function transform"))
     for node in body:
         if node in single:
             continue
         if step := higher_order_step(node, functools.partial(_compile, options=options)):
             single[node] = step
+            note_cut(node, "it has a backward pass of its own, and is compiled apart")
         elif _is_bookkeeping(node):
             single[node] = eager_step(node)
+            note_cut(node, "it changes what PyTorch knows of a tensor or a mode")
         elif reason := _why_eager(node):
             single[node] = eager_step(node)
             refusals.append((node, reason))
         elif _moves_between_devices(node):
             single[node] = eager_step(node)
+            note_cut(node, "it moves a tensor to another device")
     run = schedule(body, single, (), lambda nodes: Segment(nodes, order, options), order)
-    in_eager = in_sequence((([node], eager_step(node)) for node in body), order)
 
     @torch.compiler.disable
     def call(*args: Any) -> Any:
@@ -143,11 +133,7 @@ def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
             options.fallbacks.report(*refusal)
         values = dict(zip(placeholders, args, strict=True))
         with _restoring_modes(values):
-            if body and is_under_transform():
-                options.fallbacks.report(body[-1], "its graph is called under a function transform")
-                in_eager(values)
-            else:
-                run(values)
+            run(values)
         return torch.fx.map_arg(output.args[0], values.__getitem__)
 
     return call  # type: ignore[no-any-return]
@@ -168,7 +154,7 @@ def backend(
     mode: str | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Callable[..., Any]:
-    """Compiles a graph of Dynamo's, at its first call with each set of shapes.
+    """Compiles a graph of Dynamo's at its first call.
 
     With `options={"strict": True}`, an op that would run in eager is an `UnsupportedError`.
     With `{"winograd": True}`, the CPU convolves with fewer products, which round differently.
@@ -178,3 +164,20 @@ def backend(
     chosen = read_options(options or {})
     keep_untraceable_functions_whole()
     return _compile(module, chosen)
+
+
+def whole_step_backend(
+    module: GraphModule, example_inputs: Sequence[Any], **settings: Any
+) -> Callable[..., Any]:
+    """For this one, Dynamo goes on through `autograd.grad` and sizes that depend on data."""
+    return backend(module, example_inputs, **settings)
+
+
+def _reset() -> None:
+    forget_summaries()
+    forget_variants()
+
+
+# `torch.compiler.reset` calls these.
+backend.reset = whole_step_backend.reset = _reset  # type: ignore[attr-defined]
+adapt_to({backend: False, whole_step_backend: True}, DynamoListener())

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ import torch
 
 from ..errors import CompileError, LinAlgError, Location, RunError
 from ._nodes import is_whole_function, short_name
+from ._report import Event, note
 
 R = TypeVar("R")
 
@@ -51,7 +53,15 @@ class FallbackWarning(UserWarning):
 
 def location_of(node: torch.fx.Node) -> Location | None:
     """The innermost line outside PyTorch that led to one of Dynamo's nodes."""
-    frames = [Location(file, int(line), 0) for file, line in _FRAME.findall(node.stack_trace or "")]
+    return _innermost_in(node.stack_trace or "")
+
+
+@functools.lru_cache(maxsize=4096)
+def _innermost_in(stack: str) -> Location | None:
+    return innermost([Location(file, int(line), 0) for file, line in _FRAME.findall(stack)])
+
+
+def innermost(frames: Sequence[Location]) -> Location | None:
     own = [frame for frame in frames if not Path(frame.file).is_relative_to(_TORCH_DIRECTORY)]
     return next(reversed(own or frames), None)
 
@@ -67,14 +77,19 @@ class Fallbacks:
 
     def __init__(self, strict: bool) -> None:
         self._strict = strict
-        self._reported: set[str] = set()
+        self._reported: set[tuple[str, Location | None]] = set()
 
     def report(self, node: torch.fx.Node, reason: str) -> None:
         location = location_of(node)
         if self._strict:
             raise UnsupportedError(f"cannot compile {name_of(node)}: {reason}", location)
         message = f"nn_mlir runs {name_of(node)} in eager: {reason}"
-        if message not in self._reported:
-            self._reported.add(message)
-            file, line, _ = location or Location("<unknown>", 0, 0)
-            warnings.warn_explicit(message, FallbackWarning, file, line, registry=_shown)
+        if (message, location) not in self._reported:
+            self._reported.add((message, location))
+            note(Event("fallback", f"{name_of(node)} runs in eager: {reason}", location))
+            warn_of_fallback(message, location)
+
+
+def warn_of_fallback(message: str, location: Location | None) -> None:
+    file, line, _ = location or Location("<unknown>", 0, 0)
+    warnings.warn_explicit(message, FallbackWarning, file, line, registry=_shown)

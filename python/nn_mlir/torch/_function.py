@@ -18,20 +18,17 @@ from .._tracing.errors import TraceError
 from .._transforms.derivatives import conjugate_vjp
 from .._transforms.signatures import Input, declare_inputs
 from ..errors import Error
-from ._internals import (
-    TreeSpec,
-    is_in_torch_dispatch_mode,
-    is_under_transform,
-    tree_flatten,
-    tree_unflatten,
-)
+from ._internals import TreeSpec, is_in_torch_dispatch_mode, tree_flatten, tree_unflatten
+from ._internals.dynamo import is_tracing_for_backend
+from ._internals.transforms import is_under_transform
 from ._lowerings.registry import Result, lowering
 from ._nodes import tensors_in
 from ._runtime.autograd import Differentiable
 from ._runtime.calls import Target
-from ._runtime.computation import Computation, Lifetimes, Positions
+from ._runtime.computation import Computation, Dependencies, Lifetimes, Positions, Source
 from ._runtime.targets import device_of, spans_devices, target_for
 from ._runtime.tensors import TORCH_DTYPES, TensorType, numpy_dtype, why_foreign
+from ._runtime.transformed import call_transformed
 
 # The dispatcher cannot carry a Python object, so its op takes a name.
 _by_name: weakref.WeakValueDictionary[str, _Kernel] = weakref.WeakValueDictionary()
@@ -52,15 +49,14 @@ class _Kernel:
     def _specialize(self, types: tuple[TensorType, ...], target: Target) -> Differentiable:
         _, results = self._trace([(type.shape, type.dtype) for type in types])
         floats = frozenset(n for n, type in enumerate(types) if type.is_differentiable)
-        computation = Computation.trace(
+        source = Source.trace(
             self.apply,
             types,
             [TensorType(x.shape, TORCH_DTYPES[x.dtype]) for x in results],
-            [floats if dtypes.is_float(x.dtype) else frozenset() for x in results],
+            Dependencies([floats if dtypes.is_float(x.dtype) else frozenset() for x in results]),
             Lifetimes(volatile=tuple(range(len(types)))),
-            target,
         )
-        return Differentiable(computation)
+        return Differentiable(Computation.of(source, target))
 
     def _trace(self, inputs: Sequence[tuple[Any, torch.dtype]]) -> tuple[list[Array], list[Array]]:
         with ir.tracing(ir.Trace()):
@@ -204,6 +200,12 @@ class _Traced(torch.autograd.Function):
         return None, *map(dict(zip(wanted, gradients, strict=True)).get, range(len(tensors)))
 
 
+def _stand_in_results(kernel: _Kernel, tensors: Sequence[torch.Tensor]) -> Sequence[torch.Tensor]:
+    """For Dynamo, which needs only their types, and their batch axes and histories."""
+    source = sum(x.sum().real for x in tensors)
+    return [x + torch.as_tensor(source).to(x.dtype) for x in kernel.empty_results(tensors)]
+
+
 def _fixed(leaf: Any) -> Hashable:
     if isinstance(leaf, torch.Tensor):
         if reason := why_foreign(leaf):
@@ -256,8 +258,6 @@ def function(f: Callable[..., Any], /) -> Callable[..., Any]:
 
     @torch.compiler.allow_in_graph
     def flat(*args: Any, **kwargs: Any) -> tuple[torch.Tensor, ...]:
-        if is_under_transform():
-            raise TraceError("an nn_mlir function cannot run under torch.func or in forward mode")
         leaves, pytree = tree_flatten((args, kwargs))
         tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
         fixed = tuple(map(_fixed, leaves))
@@ -266,9 +266,17 @@ def function(f: Callable[..., Any], /) -> Callable[..., Any]:
         key = (pytree, fixed, trees.static_cache_key(fixed))
         kernel = kernels.get(key) or kernels.setdefault(key, _Forward(f, pytree, fixed))
         are_plain = all(type(x) in (torch.Tensor, torch.nn.Parameter) for x in tensors)
-        if are_plain and not is_in_torch_dispatch_mode():
-            types = tuple(map(TensorType.of, tensors))
-            results = kernel.specialized(types, target_for(device_of(tensors)))(*tensors)
+        if is_under_transform() and is_tracing_for_backend():
+            results = _stand_in_results(kernel, tensors)
+        elif are_plain and not is_in_torch_dispatch_mode():
+            op = kernel.specialized(
+                tuple(map(TensorType.of, tensors)), target_for(device_of(tensors))
+            )
+            results = call_transformed(op, tensors)
+        elif is_under_transform():
+            raise TraceError(
+                "only nn_mlir's backend can trace an nn_mlir function under torch.func"
+            )
         else:
             results = _Traced.apply(kernel, *tensors)
         _latest.structure = kernel.structure

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from ._internals import has_storage, storage_of, tree_leaves
+from ._internals import OpOverloadPacket, has_storage, storage_of, tree_leaves
+from ._internals.transforms import is_wrapped
 
 IS_VISIBLE = "nn_mlir.is_visible"
 
@@ -33,10 +34,14 @@ def example_of(node: Node) -> Any:
     return node.meta.get("example_value")
 
 
-def device_of_node(node: Node) -> torch.device:
-    """That of its results, or else of its operands."""
-    examples = tensors_in([example_of(x) for x in (node, *node.all_input_nodes)])
-    return next((x.device for x in examples if not x.is_cpu), torch.device("cpu"))
+def device_of_node(node: Node) -> torch.device | None:
+    """That of its results, or else of its operands. None if it has no tensors."""
+    if "nn_mlir.device" not in node.meta:
+        examples = [y for x in (node, *node.all_input_nodes) for y in tensors_in(example_of(x))]
+        placed = [x for x in examples if not x.is_cpu] or examples
+        node.meta["nn_mlir.device"] = placed[0].device if placed else None
+    device: torch.device | None = node.meta["nn_mlir.device"]
+    return device
 
 
 def takes_gradients(node: Node) -> bool:
@@ -54,6 +59,31 @@ def is_for_autograd(node: Node) -> bool:
 
 def short_name(node: Node) -> str:
     return str(getattr(node.target, "__name__", node.target))
+
+
+def full_name(node: Node) -> str:
+    target = node.target
+    if isinstance(target, str) or hasattr(target, "overloadpacket"):
+        return str(target)
+    return f"{getattr(target, '__module__', '')}.{short_name(node)}"
+
+
+def is_pytorchs(target: Any) -> bool:
+    """Whether it is the name of a method, or a function that only a new PyTorch would change."""
+    if isinstance(target, str):
+        return True
+    if isinstance(target, OpOverloadPacket) or hasattr(target, "overloadpacket"):
+        return str(target).startswith("aten.")
+    module = getattr(target, "__module__", None) or ""
+    is_own = module.partition(".")[0] in ("torch", "_operator", "math", "builtins")
+    return (
+        is_own and "<locals>" not in getattr(target, "__qualname__", "") or _is_dispatcher(target)
+    )
+
+
+def _is_dispatcher(target: Any) -> bool:
+    """As `max_pool2d` is, which chooses between two functions by a flag."""
+    return "boolean_dispatch" in getattr(target, "__qualname__", "")
 
 
 def is_whole_function(node: Node) -> bool:
@@ -75,7 +105,11 @@ def mark_visible(graph: torch.fx.Graph) -> None:
     """Marks the nodes whose gradients may be asked for, perhaps through an alias made later."""
 
     def storages(node: Node) -> set[int]:
-        return {storage_of(x) for x in tensors_in(example_of(node)) if has_storage(x)}
+        return {
+            storage_of(x)
+            for x in tensors_in(example_of(node))
+            if has_storage(x) and not is_wrapped(x)
+        }
 
     observed = [node for node in graph.nodes if any(map(observes_gradients, node.users))]
     memory = set().union(*map(storages, observed))

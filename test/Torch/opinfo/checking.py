@@ -7,11 +7,11 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import torch
+from capturing import capture_nodes
 
 from nn_mlir.torch import UnsupportedError, backend
-from nn_mlir.torch._capture.runs import Cuts, capture
+from nn_mlir.torch._capture.walk import Cuts
 from nn_mlir.torch._lowerings import registry
-from nn_mlir.torch._runtime.host import Host
 from nn_mlir.torch._runtime.tensors import why_foreign
 
 from .cases import Outcome, cases_of, differentiate, is_inexact, tolerances_of, widened
@@ -32,8 +32,8 @@ _reached = set()
 
 
 def claimed_ops():
-    ops = (*registry.RULES, *registry.DECOMPOSITIONS)
-    return {op.overloadpacket.__name__ for op in ops if op.namespace != "nn_mlir"} - _GPU_ONLY
+    ops = (op for op in registry.RULES if op.namespace != "nn_mlir")
+    return {op.overloadpacket.__name__ for op in ops} - _GPU_ONLY
 
 
 @functools.cache
@@ -48,8 +48,6 @@ def _watch_registry():
 
     for op, rule in registry.RULES.items():
         registry.RULES[op] = replace(rule, function=watched(op, rule.function))
-    for op, function in registry.DECOMPOSITIONS.items():
-        registry.DECOMPOSITIONS[op] = watched(op, function)
 
 
 @dataclass
@@ -107,12 +105,10 @@ def _refusal(case):
     """Why strict mode refuses the case, found without compiling it."""
     tensors = case.arguments()
     graph = _graph_of([case], [tensors])
-    inputs = graph.find_nodes(op="placeholder")
+    operands = dict(zip(graph.find_nodes(op="placeholder"), tensors, strict=True))
     body = [node for node in graph.nodes if node.op == "call_function"]
-    found = capture(
-        body, tensors, lambda stand_ins: dict(zip(inputs, stand_ins, strict=True)), Host()
-    )
-    return next(iter(found.eager.values()), None) if isinstance(found, Cuts) else None
+    found = capture_nodes(body, operands)
+    return next(iter(found.fallbacks.values()), None) if isinstance(found, Cuts) else None
 
 
 def _run(cases):

@@ -15,7 +15,10 @@ namespace mlir::nn {
 
 /// Runs `action` on a stack that is deep enough for any pass on a program
 /// within `NN_MAX_NESTING`, whatever the caller's is.
-LogicalResult runOnCompilerStack(function_ref<LogicalResult()> action);
+/// This thread calls `whileWaiting` ten times a second meanwhile.
+LogicalResult runOnCompilerStack(
+    function_ref<LogicalResult()> action,
+    function_ref<void()> whileWaiting = [] {});
 
 /// Returns false if `action` crashed on this thread. It leaves the process's
 /// signal handlers as it found them.

@@ -20,6 +20,9 @@ std::optional<std::string> getCacheKey(ModuleOp module,
                                        ArrayRef<const Signature *> functions,
                                        const TargetOptions &target);
 
+/// The same for whatever follows from `description` and this build.
+std::optional<std::string> getCacheKey(StringRef description);
+
 /// A directory with a file for each program. It needs no locks: a file appears
 /// by a rename, and has a checksum. Nothing here fails; at worst it is a miss.
 class ProgramCache {

@@ -11,6 +11,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -76,6 +77,10 @@ public:
 
   Profile(ArrayRef<KernelSite> sites, bool keepsSlices);
 
+  /// Hears of a site's kernel as it begins, with null, and as it ends.
+  using Observer = std::function<void(size_t site, const Totals *launch)>;
+  void setObserver(Observer listener) { observer = std::move(listener); }
+
   /// Records `call`, which is to run the code once, on this thread.
   llvm::Error record(function_ref<llvm::Error()> call);
 
@@ -108,7 +113,8 @@ private:
   bool keepsSlices;
   Clock::time_point start = Clock::now();
   std::vector<Totals> totals;
-  Totals calls;
+  Totals calls, launch;
+  Observer observer;
   std::vector<Slice> slices;
   Slice running{Slice::Kind::Kernel, 0, 0, 0};
 

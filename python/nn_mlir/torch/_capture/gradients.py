@@ -1,4 +1,4 @@
-"""`torch.autograd.grad` inside a compiled part. It becomes one op, and then an `nn.vjp`."""
+"""`torch.autograd.grad` inside a compiled part, which becomes an `nn.vjp`."""
 
 from __future__ import annotations
 
@@ -9,37 +9,52 @@ from typing import Any
 import torch
 
 from .._errors import UnsupportedError
-
-
-@torch.library.custom_op("nn_mlir::grad", mutates_args=())
-def _grad(
-    outputs: Sequence[torch.Tensor],
-    inputs: Sequence[torch.Tensor],
-    cotangents: Sequence[torch.Tensor],
-) -> list[torch.Tensor]:
-    raise UnsupportedError("this op stands for its graph, and has no meaning on tensors alone")
-
-
-_grad.register_fake(lambda outputs, inputs, cotangents: [torch.empty_like(x) for x in inputs])
-GRAD = torch.ops.nn_mlir.grad.default
-
-
-class _Recorded(torch.autograd.Function):
-    """Tells autograd what the gradients depend on. The compiler takes their derivatives."""
-
-    is_inlined_by_nn_mlir = True
-
-    @staticmethod
-    def forward(ctx: Any, count: int, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return tuple(_grad(tensors[:count], tensors[count:-count], tensors[-count:]))
+from .layouts import Layout
+from .steps import Derivative
+from .tensors import Origin, Tensor
+from .trace import Trace
 
 
 def _listed(tensors: Any) -> list[Any]:
     if isinstance(tensors, tuple | list):
         return list(tensors)
-    if not isinstance(tensors, torch.Tensor):
+    if not isinstance(tensors, Tensor):
         raise UnsupportedError(f"it takes a {type(tensors).__name__}")
     return [tensors]
+
+
+def pull_back(
+    trace: Trace,
+    outputs: Sequence[Tensor],
+    inputs: Sequence[Tensor],
+    cotangents: Sequence[Tensor | None],
+    create_graph: bool,
+) -> list[Tensor]:
+    """A cotangent of None is ones."""
+    seeds = []
+    for output, cotangent in zip(outputs, cotangents, strict=True):
+        if cotangent is None:
+            if any(extent != 1 for extent in output.layout.shape):
+                raise UnsupportedError("an output that is not a scalar has no cotangent")
+            cotangent = trace.call(torch.ones_like, (output,), {})
+        if cotangent.layout.shape != output.layout.shape:
+            # This finds out whether the symbols are equal.
+            trace.call(torch.stack, ([cotangent, output],), {})
+        seeds.append(trace.read(trace.call("to", (cotangent, output.layout.dtype), {})))
+    values = list(map(trace.read, outputs))
+    primals = {x: trace.read(x).term for x in inputs}
+    is_recorded = create_graph and any(map(trace.history_of, (*values, *seeds)))
+    terms = [x.term for x in values], list(primals.values())
+    given = [trace.tight(x) if is_recorded else x.term for x in seeds]
+    step = trace.add(
+        Derivative([*terms[0], *terms[1], *given], *terms, given),
+        [Layout.dense(x.layout.shape, x.layout) for x in primals],
+    )
+    gradients = {
+        x: trace.new_tensor(trace.derived_state(term, [*values, *seeds], create_graph))
+        for x, term in zip(primals, step.results, strict=True)
+    }
+    return [gradients[x] for x in inputs]
 
 
 @dataclass
@@ -56,41 +71,42 @@ class GradCall:
     is_grads_batched: bool = False
     materialize_grads: bool = False
 
-    def __post_init__(self) -> None:
-        self.outputs, self.inputs = _listed(self.outputs), _listed(self.inputs)
+    def run(self, trace: Trace, example: Sequence[Any]) -> tuple[Tensor | None, ...]:
+        """`example` is what the call gave Dynamo, which has None for an unused input."""
+        outputs, inputs = _listed(self.outputs), _listed(self.inputs)
         are_plain = all(
-            isinstance(x, torch.Tensor) and x.requires_grad for x in (*self.outputs, *self.inputs)
+            isinstance(x, Tensor) and trace.history_of(trace.read(x)) for x in (*outputs, *inputs)
         )
-        if self.is_grads_batched or not (are_plain and self.outputs and self.inputs):
+        if self.is_grads_batched or not (are_plain and outputs and inputs):
             raise UnsupportedError("it is not a plain call")
-
-    def _cotangents(self) -> list[torch.Tensor]:
+        _check_paths(trace, outputs, inputs)
         given = self.grad_outputs
-        cotangents = []
-        for output, cotangent in zip(
-            self.outputs,
-            [None] * len(self.outputs) if given is None else _listed(given),
-            strict=True,
-        ):
-            if output.numel() != 1 if cotangent is None else cotangent.shape != output.shape:
-                raise UnsupportedError("a cotangent does not fit its output")
-            cotangents.append(
-                torch.ones_like(output) if cotangent is None else cotangent.to(output)
-            )
-        return cotangents
+        cotangents = [None] * len(outputs) if given is None else _listed(given)
+        used = [x for x, gradient in zip(inputs, example, strict=True) if gradient is not None]
+        gradients = pull_back(trace, outputs, used, cotangents, self.create_graph) if used else []
+        return tuple(map(dict(zip(used, gradients, strict=True)).get, inputs))
 
-    def run(self, edges: set[tuple[Any, int]]) -> tuple[torch.Tensor | None, ...]:
-        """`edges` are the values that the outputs depend on, as (grad_fn, output_nr)."""
-        leaves = {id(getattr(function, "variable", None)) for function, _ in edges}
-        leaves.update(map(id, self.outputs))
-        used = {
-            id(x): x for x in self.inputs if id(x) in leaves or (x.grad_fn, x.output_nr) in edges
-        }
-        unused = [x for x in self.inputs if id(x) not in used]
-        if unused and (self.materialize_grads or not self.allow_unused):
-            raise UnsupportedError("one of its inputs is not used")
-        tensors = [*self.outputs, *used.values(), *self._cotangents()]
-        with torch.set_grad_enabled(self.create_graph):
-            gradients = _Recorded.apply(len(self.outputs), *tensors) if used else ()
-        by_input = dict(zip(used, gradients, strict=True))
-        return tuple(by_input.get(id(x)) for x in self.inputs)
+
+def _check_paths(trace: Trace, outputs: Sequence[Tensor], inputs: Sequence[Tensor]) -> None:
+    """Raises if a part of a gradient could flow through what came before the trace's inputs."""
+    asked = {n for n, x in enumerate(trace.inputs) if x in inputs}
+    reached = 0
+    for output in outputs:
+        reached |= output.state.history.reach if output.state.history else 0
+    for position, origin in enumerate(trace.origins if asked else ()):
+        leads_outside = origin is not Origin.LEAF and reached >> position & 1
+        if leads_outside and (asked - {position} or origin is Origin.WATCHED):
+            raise UnsupportedError("its gradient flows through an earlier part")
+    if any(trace.inputs[position].storage.writers for position in asked):
+        raise UnsupportedError("it differentiates by a tensor that has been changed")
+
+
+def require_grad(trace: Trace, tensor: Tensor, requires_grad: bool = True) -> Tensor:
+    if requires_grad and trace.history_of(trace.read(tensor)):
+        return tensor
+    if not tensor.producer or not requires_grad:
+        raise UnsupportedError("it changes a tensor from outside")
+    trace.leaf_makers[trace.make_leaf(tensor)] = trace.node
+    # Taking it again from its base would lose the leaf.
+    tensor.storage.has_hidden_alias |= bool(tensor.view)
+    return tensor

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
-from torch.fx import Node
 
 from .._errors import UnsupportedError
-from .._internals import schema_of, without_dispatch_modes
+from .._internals import schema_of, tree_map, without_dispatch_modes
+from .._internals.symbols import hint_of
 from .._nodes import tensors_in
+from .recording import Op
 
 # Depending on the version, these raise for such a bound or ignore it.
 _BOUNDED = ("clamp", "clamp_max", "clamp_min", "hardtanh")
@@ -24,24 +25,24 @@ def _fits(number: float, dtypes: Iterable[torch.dtype]) -> bool:
     return True
 
 
-def _zeros_for(node: Node) -> Any:
-    fake = node.meta["val"]
-    return torch.zeros(tuple(fake.shape), dtype=fake.dtype, device="cpu")
+def _zeros_for(fake: torch.Tensor) -> torch.Tensor:
+    return torch.zeros(list(map(hint_of, fake.shape)), dtype=fake.dtype, device="cpu")
 
 
-def refuse_overflow(node: Node, arguments: Sequence[Any]) -> None:
+def refuse_overflow(op: Op, arguments: Sequence[Any]) -> None:
     """Leaves an op to eager if that refuses one of its numbers, which fake tensors do not."""
-    given = zip(schema_of(node.target).arguments, arguments, strict=True)
+    given = zip(schema_of(op.target).arguments, arguments, strict=True)
     numbers = [x for slot, x in given if "number" in str(slot.type) and isinstance(x, int | float)]
-    tensors = tensors_in([x.meta.get("val") for x in (node, *node.all_input_nodes)])
-    if all(_fits(number, (x.dtype for x in tensors)) for number in numbers):
+    if all(_fits(x, (y.dtype for y in tensors_in((arguments, op.result)))) for x in numbers):
         return
-    if node.target.overloadpacket.__name__ in _BOUNDED:
+    if op.target.overloadpacket.__name__ in _BOUNDED:
         raise UnsupportedError("a bound does not fit the tensor's dtype")
     with without_dispatch_modes():
-        args, kwargs = torch.fx.map_arg((node.args, node.kwargs), _zeros_for)
+        args, kwargs = tree_map(
+            lambda x: _zeros_for(x) if torch.is_tensor(x) else hint_of(x), (op.args, op.kwargs)
+        )
         try:
-            node.target(*args, **{k: v for k, v in kwargs.items() if k != "device"})
+            op.target(*args, **{k: v for k, v in kwargs.items() if k != "device"})
         except (IndexError, RuntimeError) as error:
             # Other errors may come from the zeros.
             if "overflow" in str(error).lower():

@@ -1,208 +1,252 @@
-"""Turns a run of Dynamo's nodes into a computation, or finds where it must be cut."""
+"""Turns a run of Dynamo's nodes into a program, or finds where it must be cut."""
 
 from __future__ import annotations
 
-import contextlib
 import itertools
-import operator
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import sympy
 import torch
 from torch.fx import Node
-from torch.fx.experimental.proxy_tensor import make_fx
 
-from ..._tracing import ir
-from ..._transforms.signatures import Input, declare_inputs
-from .._errors import UnsupportedError
-from .._internals import FakeTensorMode, schema_of, storage_of, unwrap, without_dispatch_modes
-from .._lowerings.registry import aten, decompositions
-from .._nodes import IS_VISIBLE, tensors_in
-from .._runtime.calls import Target
-from .._runtime.computation import Computation, Lifetimes
-from .._runtime.tensors import TensorType, numpy_dtype
+from ..._tracing import sizes
+from ..._tracing.array import Array, Extent
+from .._internals import set_grad_enabled
+from .._nodes import IS_VISIBLE
+from .._runtime.computation import Dependencies, Lifetimes, Source
+from .._runtime.tensors import TensorType
+from .emission import Emission, as_array
 from .exports import Exports, plan_exports
-from .fake_trace import FakeTensorTrace, Origin, edges_behind, functionalized
-from .translation import Translation, number_draws
+from .outlines import Outline, outline_of
+from .signatures import Signature, bind_operands
+from .steps import Call, Derivative, steps_behind
+from .symbols import given_symbol, substitute, symbols_in
+from .tensors import History, Origin, Tensor, captured_in, histories_behind
+from .trace import NeedsOtherSymbols, Trace
+from .walk import Cuts, Walk
 
-
-@dataclass
-class Cuts:
-    # With the reason for each.
-    eager: dict[Node, str] = field(default_factory=dict)
-    # Each is compiled by itself.
-    alone: set[Node] = field(default_factory=set)
-    # Each ends a part.
-    last: set[Node] = field(default_factory=set)
+_NUMBER = TensorType((), torch.int64)
 
 
 @dataclass
 class Capture:
-    """The computation takes the tensors, and then a vector of `draws` seeds unless that is 0.
+    """Its program takes the tensors, the `passed` sizes, and `draws` seeds unless that is 0.
 
-    It returns what `exports` needs, and then the new values of the `written` inputs.
+    It returns what `exports` needs, the new values of the `written` inputs, and the `found` sizes.
     """
 
-    computation: Computation
+    source: Source
+    outline: Outline
+    # It serves the sizes of which these hold. Each has the position of the node that needs it.
+    guards: dict[Any, int]
+    passed: list[int]
     draws: int
     exports: Exports
     # From the position of an input to whether eager counts the write as a new version.
     written: dict[int, bool]
-    writers: set[Node]
+    found: list[sympy.Symbol]
+    # Whether an output has a history, and the positions of the nodes that write to inputs or that
+    # set modes for good.
+    records: bool
+    writers: list[int]
+    switches: list[int]
 
 
-@contextlib.contextmanager
-def _apart_from_the_caller(save: Callable[[torch.Tensor], None]) -> Iterator[None]:
-    """Keeps the grad mode and autocast, and hides the fake tensors from the caller's hooks."""
-    records = torch.is_grad_enabled()
-    with (
-        without_dispatch_modes(),
-        torch.inference_mode(False),
-        torch.set_grad_enabled(records),
-        torch.autograd.graph.saved_tensors_hooks(save, lambda x: x),
-    ):
-        yield
+def _follow(
+    nodes: Sequence[Node],
+    operands: Mapping[Node, Any],
+    signature: Signature,
+    numbers: Sequence[int],
+    device: torch.device,
+) -> tuple[Walk, Cuts]:
+    records = torch.is_grad_enabled() or any(x.target is set_grad_enabled for x in nodes)
+    hints = {given_symbol(n): size for n, size in enumerate(numbers)}
+    replacements: dict[sympy.Symbol, Any] = {}
+    guards: dict[Any, Node | None] = {}
+    while True:
+        trace = Trace({x: hint for x, hint in hints.items() if x not in replacements}, device)
+        trace.guards = guards
+        for form in signature.tensors:
+            trace.add_input(
+                form.layout().replace(replacements), form.origin if records else Origin.CONSTANT
+            )
+        if signature.has_tangents:
+            trace.live_tangents = trace.new_bit()
+            for x in trace.inputs:
+                x.state = x.state._replace(tangents=trace.live_tangents * x.layout.is_inexact)
+        walk = Walk(trace, nodes, bind_operands(signature, operands, trace.inputs, replacements))
+        try:
+            return walk, walk.run()
+        except NeedsOtherSymbols as needed:
+            earlier = {x: substitute(y, needed.replacements) for x, y in replacements.items()}
+            replacements = earlier | needed.replacements
 
 
-def _outputs_used_by_other_outputs(
-    fake_trace: FakeTensorTrace, nodes: Sequence[Node], computed: Sequence[Any]
-) -> set[Node]:
-    """Finds the values that the caller sees and that other results are computed from.
+class _Ending:
+    """What leaves a run that has been followed to its end."""
 
-    A gradient with respect to one would miss every path that stays inside the compiled part.
-    """
-    inside = set(nodes)
-    visible = [x for n, x in enumerate(fake_trace.inputs) if fake_trace.is_written(n)]
-    for node in nodes:
-        if node.meta.get(IS_VISIBLE) and not inside.issuperset(node.users):
-            visible += tensors_in(fake_trace.values[node])
-    behind = edges_behind(computed)
-    order = {node: position for position, node in enumerate(nodes)}
-    last = set()
-    for tensor in visible:
-        makers = [
-            fake_trace.producers.get(id(tensor)),
-            *fake_trace.writers.get(storage_of(tensor), ()),
+    def __init__(self, walk: Walk) -> None:
+        self._walk, self._trace = walk, walk.trace
+        trace, inside = walk.trace, walk.positions.keys()
+        self._leaving = [node for node in walk.nodes if not inside >= node.users.keys()]
+        self._shown = captured_in([walk.values[node] for node in self._leaving])
+        for tensor in self._shown:
+            trace.read(tensor)
+        self._exports, self._computed = plan_exports(
+            trace, walk.values, walk.positions, self._leaving
+        )
+        self._written = {n: x for n, x in enumerate(trace.inputs) if x.storage.writers}
+        self._computed += self._written.values()
+        self._found = [x for x in symbols_in(self._exports.numbers) if trace.hints[x] is None]
+        self._results = [trace.read(x).term for x in self._computed]
+        self._results += (trace.symbols[x] for x in self._found)
+        self._steps = steps_behind(self._results, [x for x in trace.steps if x.has_effects])
+        self._histories = [trace.history_of(x.state) for x in self._computed]
+        self._taps: list[Tensor] = []
+
+    def _reach(self, history: History | None) -> frozenset[int]:
+        """The inputs that a gradient flows to."""
+        bits = history.reach & (1 << len(self._trace.inputs)) - 1 if history else 0
+        return frozenset(n for n in range(bits.bit_length()) if bits >> n & 1)
+
+    def find_cuts(self, allows_taps: bool) -> Cuts:
+        walk, trace = self._walk, self._trace
+        if primitives := walk.transforms.holding(self._shown):
+            return walk.cut_at(primitives, "a value from inside it is needed after a cut")
+        histories = [trace.history_of(x.state) for x in self._shown]
+        if any(x and not self._reach(x) for x in histories):
+            return walk.cut_at(list(trace.leaf_makers.values()), "autograd needs its result later")
+        cuts = Cuts()
+        for step in self._steps:
+            if isinstance(step, Call) and step.summary.refusal and step.node:
+                cuts.fallbacks.setdefault(walk.positions[step.node], step.summary.refusal)
+        if len(walk.nodes) > 1:
+            reason = "it writes through an alias of which autograd knows nothing"
+            cuts.alone = {walk.positions[node]: reason for node in trace.hidden_writers}
+            cuts.last = self._separate_losses() | self._choose_taps(allows_taps)
+        return cuts
+
+    def _choose_taps(self, allows_taps: bool) -> dict[int, str]:
+        """Finds the values that the caller sees and that other results are computed from.
+
+        A gradient with respect to one must not miss the paths that stay inside the part. A tap
+        gives it those. Where none can be set, this returns a cut.
+        """
+        walk = self._walk
+        visible = [walk.values[node] for node in self._leaving if node.meta.get(IS_VISIBLE)]
+        behind = histories_behind(self._histories)
+        # A derivative has copies of the values that it covers, and a tap would miss those.
+        derivatives = [x for x in self._steps if isinstance(x, Derivative)]
+        covered = {y for x in derivatives for y in steps_behind(x.outputs)}
+        cuts = {}
+        for tensor in dict.fromkeys([*self._written.values(), *captured_in(visible)]):
+            makers = [walk.positions[x] for x in (tensor.producer, *tensor.storage.writers) if x]
+            if tensor.state.history not in behind or not makers:
+                continue
+            is_plain = tensor.producer and tensor in self._computed
+            if allows_taps and is_plain and tensor.state.term.step not in covered:
+                self._taps.append(tensor)
+            elif max(makers) < len(walk.nodes) - 1:
+                cuts[max(makers)] = "the caller may differentiate a later result by it"
+        return cuts
+
+    def _separate_losses(self) -> dict[int, str]:
+        """Finds scalars that share no history with the next one, so that each has its own backward."""
+        walk, sources = self._walk, {x.state.history for x in self._trace.inputs}
+        losses = [
+            (node, histories_behind([history]) - sources)
+            for node in self._leaving
+            if node.meta.get(IS_VISIBLE) and isinstance(value := walk.values[node], Tensor)
+            if not value.layout.shape and (history := self._trace.history_of(value.state))
         ]
-        if (tensor.grad_fn, tensor.output_nr) in behind and any(makers):
-            last.add(max(filter(None, makers), key=order.__getitem__))
-    return last - {nodes[-1]}
+        return {
+            walk.positions[node]: "it is a loss with a backward pass of its own"
+            for (node, history), (_, next_history) in itertools.pairwise(losses)
+            if history.isdisjoint(next_history)
+        }
 
+    def _dependencies(self) -> Dependencies:
+        taps = {x.state.history: self._computed.index(x) for x in self._taps}
+        histories = self._histories + [None] * len(self._found)
+        passes = [
+            frozenset(taps[x] for x in histories_behind([history] * bool(taps)) if x in taps)
+            for history in histories
+        ]
+        return Dependencies(list(map(self._reach, histories)), passes)
 
-def _separate_losses(fake_trace: FakeTensorTrace, nodes: Sequence[Node]) -> set[Node]:
-    """Finds scalars that share no history with the next one, so that each has its own backward."""
-    inside = set(nodes)
-    losses = [
-        (node, edges_behind([value], fake_trace.sources))
-        for node in nodes
-        if node.meta.get(IS_VISIBLE) and isinstance(value := fake_trace.values[node], torch.Tensor)
-        if value.requires_grad and value.ndim == 0 and not inside.issuperset(node.users)
-    ]
-    pairs = itertools.pairwise(losses)
-    return {
-        node for (node, history), (_, next_history) in pairs if history.isdisjoint(next_history)
-    }
+    def _lifetimes(self) -> Lifetimes:
+        trace = self._trace
+        is_kept = [
+            x.storage.is_saved and not x.storage.writers and x.storage not in trace.statistics
+            for x in trace.inputs
+        ]
+        return Lifetimes(
+            tuple(n for n, kept in enumerate(is_kept) if kept),
+            tuple(n for n, kept in enumerate(is_kept) if not kept),
+        )
 
+    def finish(self) -> Capture:
+        walk, trace = self._walk, self._trace
+        # Where each symbol can be read.
+        axes = {
+            extent: (position, axis)
+            for position, x in reversed(list(enumerate(trace.inputs)))
+            for axis, extent in enumerate(x.layout.shape)
+        }
+        read = {term for step in self._steps for term in step.inputs}
+        needed = [x for x, term in trace.symbols.items() if term in read and not term.step]
+        passed = [x for x in needed if x not in axes]
 
-def _has_effects(node: Node) -> bool:
-    """Such an op stays in the graph though nothing reads its results."""
-    op = node.target
-    if node.op != "call_function" or op is operator.getitem:
-        return node.op in ("placeholder", "output")
-    if getattr(op, "namespace", None) not in ("aten", "prims"):
-        return True
-    return bool(schema_of(op).is_mutable or not schema_of(op).returns)
+        def write(arrays: Sequence[Array]) -> list[Array]:
+            values = {term: x._value() for term, x in zip(trace.input_terms, arrays, strict=False)}
+            for symbol in needed:
+                if symbol in axes:
+                    size = arrays[axes[symbol][0]]._sizes[axes[symbol][1]]
+                else:
+                    size = sizes.number_in(
+                        arrays[len(trace.input_terms) + passed.index(symbol)]._value()
+                    )
+                values[trace.symbols[symbol]] = sizes.index_value(size)
+            taps = {x.state.term for x in self._taps}
+            Emission(self._steps, arrays[-1] if trace.draws else None, taps).run(values)
+            return [
+                as_array(values[x], x) if x.layout else Extent(sizes.of_index(values[x]))
+                for x in self._results
+            ]
 
-
-def _statistics(graph: torch.fx.Graph) -> set[int]:
-    """The inputs that a batch norm reads in eval mode, and would change unseen in train mode."""
-    op = aten._native_batch_norm_legit_no_training.default
-    read = {x for node in graph.find_nodes(op="call_function", target=op) for x in node.args[3:5]}
-    return {n for n, node in enumerate(graph.find_nodes(op="placeholder")) if node in read}
-
-
-def _refusals(translation: Translation, inputs: Sequence[TensorType]) -> dict[Node, str]:
-    refusals: dict[Node, str] = {}
-    with ir.tracing(ir.Trace()):
-        types = [Input(type.shape, numpy_dtype(type.dtype), False, "") for type in inputs]
-        translation.run(declare_inputs(types), refusals)
-    return refusals
+        inputs = [x.layout.as_type(trace.hints) for x in trace.inputs] + [_NUMBER] * len(passed)
+        inputs += [TensorType((trace.draws,), torch.int64)] * bool(trace.draws)
+        outputs = [x.layout.as_type(trace.hints) for x in self._computed]
+        outputs += [_NUMBER] * len(self._found)
+        labels = [x.layout.shape for x in trace.inputs]
+        writers = {walk.positions[y] for x in self._written.values() for y in x.storage.writers}
+        return Capture(
+            Source.trace(write, inputs, outputs, self._dependencies(), self._lifetimes(), labels),
+            outline_of(walk, self._computed, self._taps),
+            {guard: walk.positions[node] for guard, node in trace.guards.items() if node},
+            [int(x.name[1:]) for x in passed],
+            trace.draws,
+            self._exports,
+            {n: x.storage.has_new_version for n, x in self._written.items()},
+            self._found,
+            any(self._histories),
+            sorted(writers),
+            sorted(walk.switches.values()),
+        )
 
 
 def capture(
     nodes: Sequence[Node],
-    tensors: Sequence[torch.Tensor],
-    bind: Callable[[Sequence[torch.Tensor]], dict[Node, Any]],
-    target: Target,
+    operands: Mapping[Node, Any],
+    signature: Signature,
+    numbers: Sequence[int],
+    device: torch.device,
 ) -> Capture | Cuts:
-    """`bind` gives the values of the nodes' operands, with stand-ins for the distinct `tensors`."""
-    cuts, inside = Cuts(), set(nodes)
-    exports, written, writers = Exports(), {}, set()
-    outputs: list[TensorType] = []
-    reaches: list[frozenset[int]] = []
-    # The storages that eager saves for its backward pass.
-    saved: set[int] = set()
-    unsaved: set[int] = set()
-
-    origins = [Origin.of(x) if torch.is_grad_enabled() else Origin.CONSTANT for x in tensors]
-
-    def save(tensor: torch.Tensor) -> None:
-        saved.add(storage_of(tensor))
-
-    def run_on_fakes(*fakes: torch.Tensor) -> list[torch.Tensor]:
-        nonlocal exports
-        with functionalized():
-            fake_trace = FakeTensorTrace(fakes, origins)
-            fake_trace.values.update(bind(fake_trace.inputs))
-            for node in nodes:
-                try:
-                    fake_trace.run(node)
-                except UnsupportedError as error:
-                    cuts.eager[node] = error.message
-                    return []
-            leaving = [node for node in nodes if not inside.issuperset(node.users)]
-            if needed := fake_trace.leaves_needed_by(leaving):
-                cuts.eager = dict.fromkeys(needed, "autograd needs its result later")
-                return []
-            exports, computed = plan_exports(fake_trace, leaving)
-            for position, tensor in enumerate(fake_trace.inputs):
-                if fake_trace.is_written(position):
-                    written[position] = fake_trace.has_new_version(position)
-                    writers.update(fake_trace.writers[storage_of(tensor)])
-                    computed.append(tensor)
-                if storage_of(tensor) not in saved:
-                    unsaved.add(position)
-            if len(nodes) > 1:
-                cuts.alone = fake_trace.hidden_writers
-                cuts.last = _outputs_used_by_other_outputs(
-                    fake_trace, nodes, computed
-                ) | _separate_losses(fake_trace, nodes)
-            outputs.extend(map(TensorType.of, computed))
-            for bits in map(fake_trace.reach, computed):
-                reaches.append(frozenset(n for n in range(len(fakes)) if bits >> n & 1))
-            results = list(map(unwrap, computed))
-            fake_trace.attribute(nodes[-1])
-            return results
-
-    with _apart_from_the_caller(save), FakeTensorMode():
-        fakes = [
-            torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device=x.device)
-            for x in tensors
-        ]
-        module = make_fx(run_on_fakes, decompositions())(*fakes)
-    if cuts.eager:
+    """`signature` is that of the `operands`, and `numbers` are its sizes."""
+    walk, cuts = _follow(nodes, operands, signature, numbers, device)
+    if cuts:
         return cuts
-    # Also those whose results go unused, which depends on where the graph is cut.
-    draws = number_draws(module.graph)
-    module.graph.eliminate_dead_code(_has_effects)
-    translation = Translation(module)
-    inputs = [*map(TensorType.of, tensors), *[TensorType((draws,), torch.int64)] * bool(draws)]
-    cuts.eager = _refusals(translation, inputs)
-    if cuts.eager or cuts.alone or cuts.last:
-        return cuts
-    transient = unsaved.union(written, _statistics(module.graph))
-    volatile = tuple(n for n in range(len(tensors)) if n not in transient)
-    lifetimes = Lifetimes(volatile, tuple(sorted(transient)))
-    computation = Computation.trace(translation, inputs, outputs, reaches, lifetimes, target)
-    return Capture(computation, draws, exports, written, writers)
+    ending = _Ending(walk)
+    return ending.find_cuts(not signature.is_transformed) or ending.finish()

@@ -5,6 +5,7 @@ import operator
 import torch
 from torch.fx import Node
 
+from .._internals.symbols import SYMBOLIC
 from .._nodes import example_of, tensors_in
 
 _OUT_OF_PLACE = {
@@ -21,7 +22,8 @@ _ARITHMETIC = frozenset(
         *(name + in_place for name in ("add", "sub", "mul", "div") for in_place in ("", "_")),
     }
 )
-_NUMBERS = (int, float, torch.SymInt, torch.SymFloat, torch.SymBool)
+_FLOATS = (float, torch.SymFloat)
+_NUMBERS = (*_FLOATS, int, torch.SymInt, torch.SymBool)
 
 
 def _is_wrapped_number(node: Node) -> bool:
@@ -40,43 +42,54 @@ def _keep_dtype(node: Node, promoted: torch.dtype) -> None:
 
 
 def hoist_numbers(graph: torch.fx.Graph) -> set[Node]:
-    """Moves the nodes that need no tensor's elements to the front, and returns them.
+    """Moves the nodes that work out floats to the front if it can, and returns them.
 
-    A number that meets a tensor in arithmetic becomes a tensor there, so that a new value of it
-    needs no new code.
+    A float that meets a tensor in arithmetic becomes a tensor there, so that a new value of it
+    needs no new code. Integers are symbols in the capture, and so are the floats that they give.
     """
-    known = {
-        node for node in graph.find_nodes(op="placeholder") if not tensors_in(example_of(node))
-    }
+    for node in reversed(graph.nodes):
+        if node.op.startswith("call") and isinstance(example_of(node), SYMBOLIC) and not node.users:
+            graph.erase_node(node)
+    placeholders = graph.find_nodes(op="placeholder")
+    floats = {node for node in placeholders if isinstance(example_of(node), _FLOATS)}
+    # Known before any tensor is computed.
+    early = {x for x in placeholders if not tensors_in(example_of(x)) or _is_wrapped_number(x)}
     hoisted: set[Node] = set()
     first = next(node for node in graph.nodes if node.op != "placeholder")
     with graph.inserting_before(first):
         marker = graph.call_function(operator.pos, (0,))
 
     def hoist(node: Node) -> Node:
-        marker.prepend(node)
+        if early.issuperset(node.all_input_nodes):
+            marker.prepend(node)
+            early.add(node)
         hoisted.add(node)
         return node
 
     for node in list(graph.nodes):
         operands = node.all_input_nodes
+        is_float = isinstance(example_of(node), _FLOATS)
         is_number = node.op.startswith("call") and isinstance(example_of(node), _NUMBERS)
         if node.op == "get_attr":
             hoist(node)
-        elif is_number and operands and all(x in known or _is_wrapped_number(x) for x in operands):
-            known.add(hoist(node))
+        elif (is_float and node.target == "item") or (is_number and floats.intersection(operands)):
+            hoist(node)
+            floats.update([node] * is_float)
         elif (
             node.target in _ARITHMETIC and len(node.args) == len(operands) == 2 and not node.kwargs
         ):
             for number, other in (operands, reversed(operands)):
                 tensor = example_of(other)
-                if number in known and torch.is_tensor(tensor) and tensor.is_floating_point():
+                if number in floats and torch.is_tensor(tensor) and tensor.is_floating_point():
                     # Without axes it yields to the dtype of a tensor that has some.
                     dtype = torch.float64
                     if not tensor.ndim:
                         dtype = torch.promote_types(tensor.dtype, torch.float32)
                         _keep_dtype(node, dtype)
-                    wrapped = graph.call_function(torch.scalar_tensor, (number,), {"dtype": dtype})
+                    with graph.inserting_after(number if number in hoisted else marker):
+                        wrapped = graph.call_function(
+                            torch.scalar_tensor, (number,), {"dtype": dtype}
+                        )
                     if number is node.args[0]:
                         # `total += tensor` cannot change a number.
                         node.target = _OUT_OF_PLACE.get(node.target, node.target)

@@ -3,31 +3,39 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import threading
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import torch
 from torch.fx import Node
 
+from ... import _progress
 from .._errors import Fallbacks
-from .._internals import storage_of, tree_flatten, tree_map_only
-from .._nodes import device_of_node, is_for_autograd, run_node, takes_gradients
-from .._runtime.autograd import Differentiable
-from .._runtime.calls import Target
+from .._internals import tree_flatten
+from .._internals.transforms import is_in_forward_mode, is_under_transform, without_transforms
+from .._journal import note_compiled, note_cut
+from .._nodes import device_of_node, full_name, is_pytorchs, run_node, takes_gradients
 from .._runtime.targets import target_for
-from .fake_trace import Origin
-from .runs import Capture, Cuts, capture
+from .outlines import computes_tensors
+from .runs import Capture, capture
+from .signatures import Signature, Signer, describe_leaf
+from .storing import describe_nodes, remembered
+from .symbols import given_symbol, substitute
+from .tensors import Origin
+from .trace import modes_of
+from .variants import Variant, has_static_variant
+from .walk import Cuts
 
 Values: TypeAlias = dict[Node, Any]
 Step: TypeAlias = Callable[[Values], None]
 
-# How many sets of shapes a segment stays compiled for.
-_KEPT_VARIANTS = 64
-# After this many values of a float that is compiled in, the ops that take it run in eager.
-_MOST_FLOAT_VALUES = 8
+# For how many sets of shapes a segment remembers what to run.
+_KEPT_CALLS = 256
+# After this many values of a float or a size that is compiled in, the ops that take it run in eager.
+_MOST_FLOAT_VALUES, _MOST_SIZES = 8, 4
 
 # PyTorch's tracing has state of its own that threads share.
 _capturing = threading.RLock()
@@ -57,68 +65,26 @@ def in_sequence(steps: Iterable[tuple[Sequence[Node], Step]], order: Mapping[Nod
     return run
 
 
-def _describe(leaf: Any) -> Hashable:
-    if isinstance(leaf, float):
-        return leaf.hex()
-    return (type(leaf), leaf) if isinstance(leaf, Hashable) else repr(leaf)
-
-
-def _global_state(device: torch.device) -> Hashable:
-    autocast = torch.is_autocast_enabled(device.type) and torch.get_autocast_dtype(device.type)
-    return torch.is_grad_enabled(), autocast, torch.get_default_dtype()
-
-
-def _draw_seeds(count: int, device: torch.device) -> torch.Tensor:
-    """Each random op advances the generator alike, however many share a part."""
-    draw = functools.partial(torch.randint, -(2**63), 2**63 - 1, device=device)
-    # A GPU's generator advances by the call, and the CPU's by the number.
-    return draw((count,)) if device.type == "cpu" else torch.cat([draw((1,)) for _ in range(count)])
-
-
 @dataclasses.dataclass(frozen=True)
 class Options:
     fallbacks: Fallbacks
     winograd: bool
 
 
-class _Variant:
-    """A segment, compiled for one set of shapes."""
-
-    def __init__(self, captured: Capture) -> None:
-        self.captured = captured
-        self._op = Differentiable(captured.computation)
-
-    def writes_to_shared_memory(self, tensors: Sequence[torch.Tensor]) -> bool:
-        if not self.captured.written:
-            return False
-        storages = list(map(storage_of, tensors))
-        return len(set(storages)) < len(storages) and any(
-            storages.count(storages[position]) > 1 for position in self.captured.written
-        )
-
-    def __call__(self, tensors: Sequence[torch.Tensor]) -> Values:
-        captured, operands = self.captured, list(tensors)
-        if captured.draws:
-            operands.append(_draw_seeds(captured.draws, captured.computation.target.device))
-        outputs = self._op(*operands) if captured.computation.outputs else ()
-        new_values = outputs[len(outputs) - len(captured.written) :]
-        for (position, is_counted), new in zip(captured.written.items(), new_values, strict=True):
-            (tensors[position] if is_counted else tensors[position].data).copy_(new)
-        return captured.exports.assemble(tensors, outputs)
-
-
 class Segment:
-    """Consecutive nodes. The first call with each set of shapes compiles them, or cuts them up."""
+    """Consecutive nodes. The first call with each signature compiles them, or cuts them up."""
 
     def __init__(self, nodes: Sequence[Node], order: Mapping[Node, int], options: Options) -> None:
         self._nodes, self._order, self._options = nodes, order, options
         inside = set(nodes)
         operands = (x for node in nodes for x in node.all_input_nodes if x not in inside)
         self._operands = list(dict.fromkeys(operands))
-        self._device = device_of_node(nodes[0])
+        self._device = next(filter(None, map(device_of_node, nodes)), torch.device("cpu"))
         self._takes_gradients = any(map(takes_gradients, nodes))
-        self._plans: OrderedDict[Hashable, _Variant | Cuts] = OrderedDict()
+        self._calls: OrderedDict[Hashable, tuple[Variant | Cuts, list[int]]] = OrderedDict()
+        self._plans: dict[Hashable, list[Variant | Cuts]] = {}
         self._floats: dict[Node, set[float]] = {}
+        self._objections: Counter[int] = Counter()
         self._sequences: dict[Hashable, Step] = {}
         self._for_good: Step | None = None
 
@@ -126,24 +92,29 @@ class Segment:
         if self._for_good:
             return self._for_good(values)
         tensors, key = self._read(values)
-        with _capturing:
-            plan = self._plans.get(key) or self._plan(values, tensors)
-            self._plans[key] = plan
-            self._plans.move_to_end(key)
-            if len(self._plans) > _KEPT_VARIANTS:
-                self._plans.popitem(last=False)
+        if (known := self._calls.get(key)) is None:
+            with _capturing:
+                known = self._calls[key] = self._plan(values, tensors)
+                if len(self._calls) > _KEPT_CALLS:
+                    self._calls.popitem(last=False)
+        plan, sizes = known
         if isinstance(plan, Cuts):
             del tensors
             return self._cut(plan)(values)
         if len(self._nodes) > 1 and plan.writes_to_shared_memory(tensors):
-            return self._cut(Cuts(alone=plan.captured.writers))(values)
-        return values.update(plan(tensors))
+            reason = "it writes to a tensor that another operand may share memory with"
+            return self._cut(Cuts(alone=dict.fromkeys(plan.captured.writers, reason)))(values)
+        return values.update(plan(self._nodes, tensors, sizes))
+
+    def _context(self) -> Hashable:
+        transforms = is_under_transform(), is_in_forward_mode()
+        return modes_of(self._device), target_for(self._device), transforms
 
     def _read(self, values: Values) -> tuple[list[torch.Tensor], Hashable]:
         """Returns the distinct tensors among the operands, and all that compiled code assumes."""
         tensors: list[torch.Tensor] = []
         positions: dict[int, int] = {}
-        key: list[Hashable] = [_global_state(self._device), target_for(self._device)]
+        key: list[Hashable] = [self._context()]
         for node in self._operands:
             leaves = (value := values[node],)
             if not isinstance(value, torch.Tensor):
@@ -151,7 +122,7 @@ class Segment:
                 key.append(structure.num_leaves)
             for leaf in leaves:
                 if not isinstance(leaf, torch.Tensor):
-                    key.append(_describe(leaf))
+                    key.append(describe_leaf(leaf))
                 elif id(leaf) in positions:
                     key.append(positions[id(leaf)])
                 else:
@@ -162,43 +133,107 @@ class Segment:
             key += map(Origin.of, tensors)
         return tensors, tuple(key)
 
-    def _plan(self, values: Values, tensors: Sequence[torch.Tensor]) -> _Variant | Cuts:
-        if cuts := self._cuts_at_changing_floats(values):
-            self._for_good = self._cut(cuts)
-            return cuts
+    def _origin(self, tensor: torch.Tensor) -> Origin:
+        if is_under_transform():
+            # A wrapper tells only of its own level.
+            is_inexact = tensor.is_floating_point() or tensor.is_complex()
+            return Origin.COMPUTED if is_inexact else Origin.CONSTANT
+        if self._takes_gradients:
+            return Origin.of(tensor)
+        return Origin.LEAF if tensor.requires_grad else Origin.CONSTANT
 
-        def bind(stand_ins: Sequence[torch.Tensor]) -> Values:
-            by_id = dict(zip(map(id, tensors), stand_ins, strict=True))
-            replace = functools.partial(tree_map_only, torch.Tensor, lambda x: by_id[id(x)])
-            return {node: replace(values[node]) for node in self._operands}
+    @cached_property
+    def _signer(self) -> Signer:
+        return Signer(self._operands)
 
-        captured = capture(self._nodes, tensors, bind, self._choose_target(tensors))
-        return captured if isinstance(captured, Cuts) else _Variant(captured)
+    @cached_property
+    def _names(self) -> Hashable:
+        """The same for the static and the dynamic graphs of one function."""
+        nodes = list(filter(computes_tensors, self._nodes))
+        are_known = all(is_pytorchs(node.target) for node in nodes)
+        names = (full_name(x) if are_known else x.target for x in nodes)
+        return tuple(name for name in names if "_assert_scalar" not in str(name))
 
-    def _choose_target(self, tensors: Sequence[torch.Tensor]) -> Target:
+    @cached_property
+    def _description(self) -> str | None:
+        return describe_nodes(self._nodes, self._operands)
+
+    def _plan(
+        self, values: Values, tensors: Sequence[torch.Tensor]
+    ) -> tuple[Variant | Cuts, list[int]]:
         # Whoever pays for f64 wants every digit, and exact ties.
         is_narrow = all(x.dtype != torch.float64 for x in tensors if x.ndim)
-        return target_for(self._device, self._options.winograd and is_narrow)
+        target = target_for(self._device, self._options.winograd and is_narrow)
+        context = self._context()
+        family = self._names, context, target
+        operands = {node: values[node] for node in self._operands}
+        signature, sizes = self._signer.sign(
+            list(operands.values()),
+            list(map(self._origin, tensors)),
+            (is_under_transform(), is_in_forward_mode()),
+            is_static=has_static_variant(family, tuple(x.shape for x in tensors)),
+        )
+        plans, objectors = self._plans.setdefault((signature, context), []), []
+        for plan in plans:
+            if isinstance(plan, Cuts) or not (objectors := plan.find_objectors(sizes)):
+                return plan, sizes
+        if cuts := self._cuts_at_changing_floats(values) or self._cuts_at_objectors(objectors):
+            self._for_good = self._cut(cuts)
+            return cuts, sizes
+        captured = self._capture(operands, signature, sizes)
+        if isinstance(captured, Cuts):
+            plans.append(captured)
+            return captured, sizes
+        plans.append(variant := Variant(captured, len(sizes), target, family))
+        if variant.is_new_code:
+            is_first = sum(map(len, self._plans.values())) == 1
+            causes = [self._nodes[position] for position in objectors]
+            note_compiled(self._nodes, captured.source.inputs, None if is_first else causes)
+        return variant, sizes
 
-    def _cuts_at_changing_floats(self, values: Values) -> Cuts | None:
+    def _capture(self, operands: Values, signature: Signature, sizes: list[int]) -> Capture | Cuts:
+        def make() -> Capture | Cuts:
+            try:
+                with without_transforms():
+                    return capture(self._nodes, operands, signature, sizes, self._device)
+            finally:
+                _progress.pause()
+
+        def fits(stored: Capture | Cuts) -> bool:
+            hints = {given_symbol(n): size for n, size in enumerate(sizes)}
+            return isinstance(stored, Cuts) or all(substitute(x, hints) for x in stored.guards)
+
+        if self._description is None:
+            return make()
+        return remembered((self._description, signature, modes_of(self._device)), make, fits)
+
+    def _cuts_at_changing_floats(self, values: Values) -> Cuts:
         for operand in self._operands:
             if isinstance(values[operand], float):
                 seen = self._floats.setdefault(operand, set())
                 seen.add(values[operand])
                 if len(seen) > _MOST_FLOAT_VALUES:
                     reason = "it takes a Python float that keeps changing; pass a tensor"
-                    return Cuts({node: reason for node in self._nodes if node in operand.users})
-        return None
+                    takers = (n for n, node in enumerate(self._nodes) if node in operand.users)
+                    return Cuts(dict.fromkeys(takers, reason))
+        return Cuts()
+
+    def _cuts_at_objectors(self, objectors: Iterable[int]) -> Cuts:
+        self._objections.update(set(objectors))
+        reason = "it is compiled only for fixed sizes, and those keep changing"
+        return Cuts({n: reason for n, count in self._objections.items() if count >= _MOST_SIZES})
 
     def _cut(self, cuts: Cuts) -> Step:
-        key = (frozenset(cuts.eager), frozenset(cuts.alone), frozenset(cuts.last))
+        key, nodes = tuple(map(frozenset, vars(cuts).values())), self._nodes
         if key not in self._sequences:
-            for node, reason in cuts.eager.items():
-                if not is_for_autograd(node):
-                    self._options.fallbacks.report(node, reason)
-            single = {node: eager_step(node) for node in cuts.eager}
-            single |= {node: self._part([node]) for node in cuts.alone if node not in single}
-            self._sequences[key] = schedule(self._nodes, single, cuts.last, self._part, self._order)
+            for position, reason in cuts.fallbacks.items():
+                self._options.fallbacks.report(nodes[position], reason)
+            for position, reason in (cuts.eager | cuts.alone | cuts.last).items():
+                note_cut(nodes[position], reason)
+            single = {nodes[n]: self._part([nodes[n]]) for n in cuts.alone}
+            single |= {nodes[n]: eager_step(nodes[n]) for n in cuts.fallbacks | cuts.eager}
+            last = [nodes[position] for position in cuts.last]
+            self._sequences[key] = schedule(nodes, single, last, self._part, self._order)
         return self._sequences[key]
 
     def _part(self, nodes: Sequence[Node]) -> Step:
@@ -219,11 +254,14 @@ def schedule(
     steps: list[tuple[Sequence[Node], Step]] = []
     run: list[Node] = []
     ends = {*last, *nodes[-1:]}
+    device = None
     for node in nodes:
-        if run and node not in single and device_of_node(node) != device_of_node(run[0]):
-            steps.append((run, part(run)))
-            run = []
         if node not in single:
+            own = device_of_node(node)
+            if run and own and device and own != device:
+                steps.append((run, part(run)))
+                run = []
+            device = own or (device if run else None)
             run.append(node)
         if run and (node in single or node in ends):
             steps.append((run, part(run)))

@@ -1,46 +1,39 @@
-"""Runs a functional ATen graph on traced arrays, which writes it as MLIR."""
+"""Runs recorded ATen ops on traced arrays, which writes them as MLIR."""
 
 from __future__ import annotations
 
 import functools
 import inspect
-import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import sympy
 import torch
-from torch.fx import Node
 
 from ..._arrays import as_numpy
-from ..._tracing import dtypes, ir
+from ..._tracing import dtypes, ir, pairs, primitives, sizes
+from ..._tracing.arguments import as_size
 from ..._tracing.array import Array
 from ..._tracing.constants import lift
 from ..._tracing.conversion import cast
 from ..._tracing.errors import BoundsError, ShapeError, TraceError
-from ..._tracing.primitives import filled
-from ..._transforms.derivatives import conjugate_vjp, stop_gradient
+from ..._tracing.fragments import HERE, Fragment
+from ..._transforms.derivatives import stop_gradient
 from .. import _lowerings  # noqa: F401
-from .._errors import UnsupportedError, location_of
-from .._internals import schema_of, tree_map
+from .._errors import UnsupportedError
+from .._internals import FakeTensor, schema_of, tree_leaves
+from .._internals.symbols import SYMBOLIC, SymbolicSizes
 from .._lowerings.registry import RULES, TAKES_COMPLEX, Result, aten
 from .._nodes import tensors_in
 from .._runtime.tensors import numpy_dtype, why_foreign
-from .gradients import GRAD
+from .layouts import Layout
 from .overflow import refuse_overflow
-
-# Keys of a node's `meta`: the node of Dynamo's that it came from, and whether autograd takes its
-# value for a constant.
-ORIGIN = "nn_mlir.origin"
-IS_CONSTANT = "nn_mlir.is_constant"
-_DRAW = "nn_mlir.draw"
+from .recording import Op
+from .symbols import Bindings, Hints, symbols_in
 
 
-def number_draws(graph: torch.fx.Graph) -> int:
-    """Gives each random op a seed of its own, from a vector after the graph's inputs."""
-    draws = [node for node in graph.nodes if node.target in RULES and RULES[node.target].random]
-    for number, node in enumerate(draws):
-        node.meta[_DRAW] = number
-    return len(draws)
+class NeedsStaticSizes(Exception):  # noqa: N818
+    """A call failed with symbolic sizes, and may not with fixed ones."""
 
 
 @functools.cache
@@ -51,165 +44,217 @@ def _parameter_count(function: Callable[..., Any]) -> int | None:
     return sum(x.kind != x.KEYWORD_ONLY for x in parameters)
 
 
-def _in_schema_order(op: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
-    rest = schema_of(op).arguments[len(args) :]
-    return [*args, *(kwargs.get(x.name, x.default_value) for x in rest)]
+def _in_schema_order(op: Op) -> list[Any]:
+    rest = schema_of(op.target).arguments[len(op.args) :]
+    return [*op.args, *(op.kwargs.get(x.name, x.default_value) for x in rest)]
 
 
-def _describe(value: Any, used: bool) -> Result | None:
-    if not isinstance(value, torch.Tensor):
-        return None
-    if reason := why_foreign(value):
-        if not used:
-            return None
-        raise UnsupportedError(reason)
-    return Result(tuple(value.shape), numpy_dtype(value.dtype), used)
+def _has_effects(op: Op) -> bool:
+    """Such an op stays though nothing reads its results."""
+    if op.target.namespace not in ("aten", "prims"):
+        return True
+    return bool(schema_of(op.target).is_mutable or not schema_of(op.target).returns)
 
 
-def _expected(node: Node) -> Any:
-    value = node.meta.get("val")
-    if not isinstance(value, tuple | list):
-        return _describe(value, used=True)
-    used = {user.args[1] for user in node.users if user.target is operator.getitem}
-    is_whole = any(user.target is not operator.getitem for user in node.users)
-    return tuple(_describe(x, is_whole or n in used) for n, x in enumerate(value))
+def _is_random(op: Op) -> bool:
+    return op.target in RULES and RULES[op.target].random
 
 
-def _conform(op: Any, given: Any, expected: Any) -> Any:
-    if isinstance(expected, tuple):
-        return [_conform(op, *pair) for pair in zip(given, expected, strict=True)]
-    if expected is None or not expected.used:
-        return None
-    if given is None:
-        raise UnsupportedError("one of the results that are used is not compiled")
-    array = lift(given)
-    if array.shape != expected.shape or (array.dtype != expected.dtype and not array._weak):
-        raise AssertionError(f"the lowering of {op} gave {array._describe()} for {expected}")
-    return cast(array, expected.dtype)
-
-
-def _only_restrides(node: Node) -> bool:
-    """PyTorch relabels axes of extent 1 as channels last in this way."""
-    before, after = node.args[0].meta["val"], node.meta["val"]
-    axes = zip(before.shape, before.stride(), after.stride(), strict=False)
-    return (
-        before.shape == after.shape
-        and before.storage_offset() == after.storage_offset()
-        and all(extent == 1 or old == new for extent, old, new in axes)
-    )
-
-
-def _has_complex(node: Node, arguments: Sequence[Any]) -> bool:
-    tensors = tensors_in([x.meta.get("val") for x in (node, *node.all_input_nodes)])
-    return any(x.is_complex() for x in tensors) or any(isinstance(x, complex) for x in arguments)
-
-
-def _closure(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> set[Node]:
-    """The nodes that are one step or more from `starts`."""
-    found: set[Node] = set()
-    pending = list(starts)
-    while pending:
-        new = set(step(pending.pop())) - found
-        found |= new
-        pending += new
-    return found
+def _relabel(array: Array, shape: sizes.Shape) -> Array:
+    """Gives `array` PyTorch's formulas for its extents, so that equal ones are seen to be."""
+    if array._sizes == shape:
+        return array
+    if isinstance(array, pairs.Pair):
+        return pairs.by_parts(lambda part: _relabel(part, shape), array)
+    return Array(primitives.conform(array, shape)._value(), shape, array.dtype, array._weak)
 
 
 class Translation:
-    """The graph as a function on traced arrays."""
+    def __init__(
+        self,
+        ops: Sequence[Op],
+        symbolic: SymbolicSizes,
+        results: Sequence[tuple[torch.Tensor, bool]],
+        numbers: Sequence[Any],
+    ) -> None:
+        """Each result comes with whether it is a constant. The caller needs `numbers` too."""
+        self._symbolic, self._results = symbolic, results
+        self._assertions = symbolic.assertions()
+        # Also those whose results go unused, so that a draw is the same in every program.
+        self._draws = {id(op): n for n, op in enumerate(filter(_is_random, ops))}
+        self.draws = len(self._draws)
+        self.has_effects = bool(self._assertions) or any(map(_has_effects, ops))
+        made = [x for op in ops for x in self._numbers_of(op.result)]
+        self._unknown = {x for x in symbols_in(made) if not symbolic.is_given(x)}
+        shown = [*numbers, *(x for result, _ in results for x in self._numbers_of(result))]
+        self.new_symbols = [x for x in symbols_in(shown) if x in self._unknown]
 
-    def __init__(self, module: torch.fx.GraphModule) -> None:
-        self._module = module
-        self._positions = {node: position for position, node in enumerate(module.graph.nodes)}
-        self._locations = {
-            node: location_of(node.meta[ORIGIN])
-            for node in module.graph.nodes
-            if ORIGIN in node.meta
-        }
+        self._used = {id(x) for x, _ in results}
+        self._ops: list[Op] = []
+        for op in reversed(ops):
+            defines = self._unknown.intersection(symbols_in(self._numbers_of(op.result)))
+            if defines or _has_effects(op) or self._used & set(map(id, tensors_in(op.result))):
+                self._used.update(map(id, tensors_in((op.args, op.kwargs))))
+                self._ops.insert(0, op)
 
-    def __call__(self, inputs: Sequence[Array]) -> Sequence[Array]:
-        return self.run(inputs, None)
+    def _numbers_of(self, value: Any) -> Iterator[Any]:
+        for leaf in tree_leaves(value):
+            numbers = leaf.shape if torch.is_tensor(leaf) else [leaf]
+            yield from (self._symbolic.from_torch(x) for x in numbers if isinstance(x, SYMBOLIC))
 
-    def run(self, inputs: Sequence[Array], refusals: dict[Node, str] | None) -> Sequence[Array]:
-        """With `refusals`, goes on after an op that cannot be compiled, and lists its origin."""
-        graph = self._module.graph
-        values: dict[Node, Any] = dict(
-            zip(graph.find_nodes(op="placeholder"), inputs, strict=False)
-        )
-        seeds = inputs[-1] if inputs else None
-        for node in graph.nodes:
-            if node.op in ("placeholder", "output"):
-                continue
+    def find_statistics(self, operands: Sequence[torch.Tensor]) -> frozenset[int]:
+        """Those that a batch norm reads in eval mode, and would change unseen in train mode."""
+        target = aten._native_batch_norm_legit_no_training.default
+        read = {id(x) for op in self._ops if op.target is target for x in op.args[3:5]}
+        return frozenset(n for n, x in enumerate(operands) if id(x) in read)
+
+    def write(
+        self, operands: Sequence[torch.Tensor], layouts: Sequence[Layout], hints: Hints
+    ) -> Fragment:
+        for tensor in (*operands, *(x for x, _ in self._results)):
+            if reason := why_foreign(tensor):
+                raise UnsupportedError(reason)
+        with ir.tracing(ir.Trace(runs_user_code=False, location=HERE)):
+            tensors = [ir.new_parameter(x.mlir_type) for x in layouts]
+            indices = [ir.new_parameter("index") for _ in hints]
+            seeds = [ir.new_parameter("tensor<i64>") for _ in range(self.draws)]
+            self._seeds = [Array(x, (), dtypes.INT64, False) for x in seeds]
+            extents = {x for layout in layouts for x in layout.shape}
+            self._bindings = bindings = Bindings(
+                (symbol, (sizes.of_extent if hint or symbol in extents else sizes.of_index)(index))
+                for (symbol, hint), index in zip(hints.items(), indices, strict=True)
+            )
             try:
-                values[node] = self._evaluate(node, values, seeds, refusals)
-            except (UnsupportedError, BoundsError, ShapeError, TraceError) as error:
-                if refusals is None:
+                self._arrays = {
+                    id(x): Array(
+                        value, tuple(map(bindings.size, layout.shape)), numpy_dtype(x.dtype), False
+                    )
+                    for x, value, layout in zip(operands, tensors, layouts, strict=True)
+                }
+                results = self._run(has_symbols=bool(hints))
+            except TraceError:
+                if not hints:
                     raise
-                refusals.setdefault(node.meta[ORIGIN], f"{node.target}: {error.message}")
-                values[node] = tree_map(_stand_in, node.meta.get("val"))
-        outputs: Sequence[Array] = torch.fx.map_arg(graph.output_node().args[0], values.get)
-        return outputs
+                raise NeedsStaticSizes from None
+            return Fragment.close([*tensors, *indices, *seeds], results)
 
-    def _evaluate(
-        self, node: Node, values: Mapping[Node, Any], seeds: Any, refusals: object = None
-    ) -> Any:
-        """With `refusals`, the values do not matter."""
-        with ir.located(self._locations.get(node)):
-            if node.target is GRAD and refusals is not None:
-                return [values[x] for x in node.args[1]]
-            if node.target is GRAD:
-                return self._differentiate(node, values, seeds)
-            args, kwargs = torch.fx.map_arg((node.args, node.kwargs), values.__getitem__)
-            value = self._apply(node, args, kwargs, lambda: seeds[node.meta[_DRAW]])
-            is_constant = node.meta.get(IS_CONSTANT) and dtypes.is_float(value.dtype)
-            return stop_gradient(value) if is_constant else value
+    def _run(self, has_symbols: bool) -> list[ir.Value]:
+        for op in self._ops:
+            self._check_assertions()
+            try:
+                self._translate(op)
+            except (UnsupportedError, BoundsError, ShapeError, TraceError) as error:
+                if has_symbols and not isinstance(error, UnsupportedError):
+                    raise NeedsStaticSizes from None
+                raise UnsupportedError(f"{op.target}: {error.message}") from None
+        self._check_assertions()
+        arrays = [(self._array(x), is_constant) for x, is_constant in self._results]
+        return [
+            *(
+                (stop_gradient(x) if stops and dtypes.is_float(x.dtype) else x)._value()
+                for x, stops in arrays
+            ),
+            *(sizes.index_value(self._bindings.size(x)) for x in self.new_symbols),
+        ]
 
-    def _differentiate(self, node: Node, values: Mapping[Node, Any], seeds: Any) -> Any:
-        """Traces the way from the inputs to the outputs again, as a function of the inputs."""
-        outputs, inputs, cotangents = node.args
-        behind = _closure(outputs, lambda x: x.all_input_nodes).union(outputs)
-        between = _closure(inputs, lambda x: behind.intersection(x.users))
+    def _check_assertions(self) -> None:
+        """Each as soon as its symbols are known."""
+        for condition in list(self._assertions):
+            if all(symbol in self._bindings for symbol in condition.free_symbols):
+                self._assertions.remove(condition)
+                self._bindings.require(condition)
 
-        def function(*arrays: Array) -> list[Array]:
-            given = dict(zip(inputs, arrays, strict=True))
-            own = {**values, **given}
-            for each in sorted(between, key=self._positions.__getitem__):
-                own[each] = self._evaluate(each, own, seeds)
-                if each in given:
-                    own[each] = own[each] + given[each]
-            return [own[x] for x in outputs]
+    def _array(self, tensor: torch.Tensor) -> Array:
+        if id(tensor) in self._arrays:
+            return self._arrays[id(tensor)]
+        constant = tensor.constant if isinstance(tensor, FakeTensor) else tensor
+        if constant is None or why_foreign(constant):
+            raise UnsupportedError("it takes a tensor that is not among its arguments")
+        return lift(as_numpy(constant.detach().cpu().resolve_conj().clone()))
 
-        # An input that comes from another must pass its gradient on, so it only gets a nudge.
-        primals = [_stand_in(x.meta["val"]) if x in between else values[x] for x in inputs]
-        return conjugate_vjp(function, *primals)([values[x] for x in cotangents])
+    def _convert(self, argument: Any) -> Any:
+        if isinstance(argument, list | tuple):
+            return list(map(self._convert, argument))
+        if isinstance(argument, SYMBOLIC):
+            return self._bindings.operand(self._symbolic.from_torch(argument))
+        if not torch.is_tensor(argument):
+            return argument
+        if reason := why_foreign(argument):
+            raise UnsupportedError(reason)
+        return self._array(argument)
 
-    def _apply(
-        self, node: Node, args: Sequence[Any], kwargs: dict[str, Any], key: Callable[[], Array]
-    ) -> Any:
-        op = node.target
-        if node.op == "get_attr":
-            constant = getattr(self._module, op)
-            if _describe(constant, used=True) is None:
-                raise UnsupportedError(f"it takes a {type(constant).__name__}")
-            return lift(as_numpy(constant.detach().cpu()))
-        if op is operator.getitem:
-            return args[0][args[1]]
-        if op is aten.as_strided.default and _only_restrides(node):
-            return args[0]
-        if op not in RULES:
+    def _expect(self, fake: Any, is_used: bool) -> Result | None:
+        if not torch.is_tensor(fake):
+            return None
+        if reason := why_foreign(fake):
+            if is_used:
+                raise UnsupportedError(reason)
+            return None
+        extents = list(map(self._symbolic.from_torch, fake.shape))
+        is_known = all(symbol in self._bindings for symbol in symbols_in(extents))
+        shape = tuple(map(self._bindings.size, extents)) if is_known else None
+        return Result(shape, numpy_dtype(fake.dtype), is_used)
+
+    def _translate(self, op: Op) -> None:
+        target, given = op.target, _in_schema_order(op)
+        if target is aten.as_strided.default and self._only_restrides(op):
+            self._arrays[id(op.result)] = self._array(op.args[0])
+            return
+        if target not in RULES:
             raise UnsupportedError("it has no lowering")
-        for operand in node.all_input_nodes:
-            _expected(operand)
-        rule, expected = RULES[op], _expected(node)
-        given = _in_schema_order(op, args, kwargs)
-        if op not in TAKES_COMPLEX and _has_complex(node, given):
+        has_complex = any(x.is_complex() for x in tensors_in((given, op.result)))
+        if target not in TAKES_COMPLEX and (has_complex or complex in map(type, given)):
             raise UnsupportedError("it has no lowering for complex numbers")
-        refuse_overflow(node, given)
-        arguments = [expected, *([key()] if rule.random else []), *given]
-        return _conform(op, rule.function(*arguments[: _parameter_count(rule.function)]), expected)
+        refuse_overflow(op, given)
+        rule, has_several = RULES[target], isinstance(op.result, tuple | list)
+        fakes = op.result if has_several else [op.result]
+        expected = [self._expect(x, id(x) in self._used or not has_several) for x in fakes]
+        arguments = [
+            expected if has_several else expected[0],
+            *([self._seeds[self._draws[id(op)]]] if rule.random else []),
+            *map(self._convert, given),
+        ]
+        made = rule.function(*arguments[: _parameter_count(rule.function)])
+        for fake, result, array in zip(
+            fakes, expected, made if has_several else [made], strict=True
+        ):
+            if isinstance(fake, SYMBOLIC):
+                self._define(fake, lambda array=array: as_size(array))  # type: ignore[misc]
+            elif result and result.used:
+                if array is None:
+                    raise UnsupportedError("one of the results that are used is not compiled")
+                self._arrays[id(fake)] = self._conform(target, lift(array), fake)
 
+    def _define(self, number: Any, find: Callable[[], sizes.Size]) -> None:
+        symbol = self._symbolic.from_torch(number)
+        if isinstance(symbol, sympy.Symbol) and symbol not in self._bindings:
+            if not symbol.is_integer:
+                raise UnsupportedError("it gives a number that depends on data")
+            self._bindings[symbol] = find()
 
-def _stand_in(value: Any) -> Array:
-    if isinstance(value, torch.Tensor) and not why_foreign(value):
-        return filled(0, tuple(value.shape), numpy_dtype(value.dtype))
-    return filled(0, (), dtypes.FLOAT32)
+    def _conform(self, target: Any, array: Array, fake: torch.Tensor) -> Array:
+        for axis, extent in enumerate(fake.shape[: array.ndim]):
+            self._define(extent, functools.partial(array._sizes.__getitem__, axis))
+        shape = tuple(self._bindings.size(self._symbolic.from_torch(x)) for x in fake.shape)
+        dtype = numpy_dtype(fake.dtype)
+        if not sizes.may_equal_shapes(array._sizes, shape) or not (
+            array.dtype == dtype or array._weak
+        ):
+            raise AssertionError(
+                f"the lowering of {target} gave {array._describe()} for {dtype}{sizes.describe(shape)}"
+            )
+        return _relabel(cast(array, dtype), shape)
+
+    def _only_restrides(self, op: Op) -> bool:
+        """PyTorch relabels axes of extent 1 as channels last in this way."""
+        before, after = (
+            [list(map(self._symbolic.from_torch, each)) for each in (x.shape, x.stride())]
+            for x in (op.args[0], op.result)
+        )
+        axes = zip(*before, after[1], strict=False)
+        return (
+            before[0] == after[0]
+            # A stand-in does not have its tensor's offset.
+            and _in_schema_order(op)[3] is None
+            and all(extent == 1 or old == new for extent, old, new in axes)
+        )

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch.autograd.function import FunctionCtx
 
-from .._internals import (
+from .._internals.dynamo import (
     restart_tracing,
     traced_code,
     traced_frames,

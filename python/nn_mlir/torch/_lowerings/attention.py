@@ -22,7 +22,7 @@ def _attention(
 ) -> list[Array]:
     """Tensors are `[batch, heads, positions, features]`, and `mask` is added to the scores."""
     query, key, value = tensors
-    scores = (*query.shape[:3], key.shape[2])
+    scores = (*query._sizes[:3], key._sizes[2])
     bias = None if mask is None else as_scores("mask", mask, scores)
     return attend(query, key, value, None, bias, is_causal, scale, rate, seed)
 

@@ -38,24 +38,24 @@ def copy(out: Result, x: Operand) -> Array:
 
 @lowering(aten.arange.default)
 def arange_to(out: Result) -> Array:
-    return convert(primitives.iota(out.shape), out.dtype)
+    return convert(primitives.iota(out.sizes), out.dtype)
 
 
 @lowering(aten.arange.start, aten.arange.start_step)
 def arange(out: Result, start: float, end: float, step: object) -> Array:
     """`arange.start` has no step, and its dtype stands there."""
     wide = dtypes.FLOAT64 if dtypes.is_float(out.dtype) else dtypes.INT64
-    stride = convert(step if isinstance(step, int | float) else 1, wide)
-    return convert(convert(start, wide) + stride * primitives.iota(out.shape), out.dtype)
+    stride = convert(step if isinstance(step, int | float | Array) else 1, wide)
+    return convert(convert(start, wide) + stride * primitives.iota(out.sizes), out.dtype)
 
 
 def _evenly_spaced(start: Operand, end: Operand, steps: int) -> Array:
     """Each half counts from its own end, so that both ends are exact."""
     first, last = (nn.stop_gradient(convert(x, dtypes.FLOAT64)) for x in (start, end))
-    if steps == 1:
+    if isinstance(steps, int) and steps == 1:
         return first
-    position, step = primitives.iota([steps]), (last - first) / (steps - 1)
-    is_early = position < steps // 2
+    position, step = nn.iota(steps), (last - first) / nn.maximum(steps - 1, 1)
+    is_early = position < nn.maximum(steps // 2, 1)
     return nn.where(is_early, first + step * position, last - step * (steps - 1 - position))
 
 

@@ -19,18 +19,16 @@ class _BagMode(enum.IntEnum):
     MAX = 2
 
 
-@nn.custom_vjp
+@nn.custom_jvp
 def _divide_gradient(x: Array, divisor: Array) -> Array:
     return x
 
 
-_divide_gradient.defvjp(
-    lambda x, divisor: (x, divisor), lambda divisor, cotangent: (cotangent / divisor, None)
-)
+_divide_gradient.defjvps(lambda d, _, x, divisor: d / divisor, None)
 
 
 def _checked(indices: Array, table: Array) -> Array:
-    return check_range(indices, len(table), "index {0} is out of range for {1} embeddings")
+    return check_range(indices, table._sizes[0], "index {0} is out of range for {1} embeddings")
 
 
 def _refuse_sparse(sparse: bool) -> None:
@@ -51,7 +49,7 @@ def embedding(
     indices = _checked(indices, table)
     rows = nn.gather(table, indices)
     if scale_grad_by_freq:
-        counts = nn.gather(nn.bincount(indices, length=len(table)), indices)
+        counts = nn.gather(nn.bincount(indices, length=table.shape[0]), indices)
         rows = _divide_gradient(rows, counts[..., None].astype(rows.dtype))
     if padding_idx >= 0:
         rows = nn.where(indices[..., None] == padding_idx, nn.stop_gradient(rows), rows)
@@ -75,14 +73,14 @@ def embedding_bag(
     _refuse_sparse(sparse)
     if mode == _BagMode.MAX or scale_grad_by_freq:
         raise UnsupportedError('neither mode="max" nor scale_grad_by_freq is compiled')
-    count, width = out[0].shape
+    count = out[0].shape[0]
     rows = widen(nn.gather(table, _checked(indices, table)))
     if weights is not None:
         rows *= widen(weights)[:, None]
     # One more bag takes the padding, and whatever lies past a last offset.
-    starts = scatter_add(nn.ones(offsets.shape, np.int64), offsets, (len(indices) + 1,), 0)
+    starts = scatter_add(nn.ones(offsets.shape, np.int64), offsets, (indices._sizes[0] + 1,), 0)
     bags = nn.where(indices == padding_idx, count, nn.cumsum(starts)[:-1] - 1)
-    sums = scatter_add(rows, bags, (count + 1, width), 0)
+    sums = scatter_add(rows, bags, (out[0].sizes[0] + 1, out[0].sizes[1]), 0)
     if mode == _BagMode.MEAN:
         sums /= nn.maximum(nn.bincount(bags, length=count + 1), 1)[:, None]
     return sums[:count].astype(out[0].dtype), None, None, None

@@ -12,19 +12,29 @@ import nn_mlir as nn
 
 from ..._numpy.indexing import gather_along, last_writers
 from ..._numpy.selection import Selection, checked_positions
-from ..._tracing import dtypes, primitives
+from ..._tracing import dtypes, primitives, sizes
 from ..._tracing.array import Array
 from ..._tracing.conversion import as_int64
 from ..._tracing.primitives import replaced
 from ..._tracing.sizes import Shape
-from .operands import along, convert, finish, limits_of, require, spread, with_derivatives_of
+from .operands import (
+    along,
+    convert,
+    finish,
+    is_empty,
+    limits_of,
+    require,
+    spread,
+    with_derivatives_of,
+)
 from .pointwise import scaled
 from .registry import Operand, Result, UnsupportedError, aten, lowering
+from .selection import true_indices
 
 
 def _checked(index: Array, x: Array, axis: int) -> Array:
     message = f"index {{0}} is out of bounds for dimension {axis} with size {{1}}"
-    return primitives.check_range(as_int64(index), x.shape[axis], message)
+    return primitives.check_range(as_int64(index), x._sizes[axis], message)
 
 
 def _corner(x: Array, shape: Shape) -> Array:
@@ -32,12 +42,12 @@ def _corner(x: Array, shape: Shape) -> Array:
 
 
 def _on_axis(vector: Array, x: Array, axis: int) -> Array:
-    return primitives.reshape(vector, replaced([1] * x.ndim, axis, x.shape[axis]))
+    return primitives.reshape(vector, replaced([1] * x.ndim, axis, x._sizes[axis]))
 
 
 def _added(table: Array, axis: int, index: Array, rows: Array, batch_dims: int = 0) -> Array:
     counted = convert(rows, dtypes.INT64) if rows.dtype == bool else rows
-    totals = primitives.scatter_add(counted, index, table.shape, axis, batch_dims)
+    totals = primitives.scatter_add(counted, index, table._sizes, axis, batch_dims)
     return table + convert(totals, table.dtype)
 
 
@@ -46,42 +56,51 @@ def _written(table: Array, axis: int, index: Array, rows: Operand) -> Array:
 
     Of several writes to one place the last wins. As in eager, each gets that place's gradient.
     """
-    if not index.size:
+    if is_empty(index):
         return table
     rows = convert(rows, table.dtype)
-    is_uniform, extent = not rows.ndim, table.shape[axis]
+    is_uniform, extent = not rows.ndim, table._sizes[axis]
     writers = last_writers(index, extent)
     is_written = _on_axis(writers > 0, table, axis)
     if is_uniform and (rows._known() is not None or not dtypes.is_float(rows.dtype)):
         return nn.where(is_written, rows, table)
-    shape = replaced(table.shape, axis, index.size)
+    shape = replaced(table._sizes, axis, sizes.product(index._sizes))
     flat = primitives.broadcast(rows, shape) if is_uniform else primitives.reshape(rows, shape)
     new = (
-        primitives.broadcast(rows, table.shape)
+        primitives.broadcast(rows, table._sizes)
         if is_uniform
         else primitives.gather(flat, nn.maximum(writers - 1, 0), axis)
     )
     if dtypes.is_float(table.dtype):
-        new = with_derivatives_of(primitives.scatter_add(flat, index.ravel(), new.shape, axis), new)
+        new = with_derivatives_of(
+            primitives.scatter_add(flat, index.ravel(), new._sizes, axis), new
+        )
     return nn.where(is_written, new, table)
 
 
-def _subscript(indices: Sequence[Array | None]) -> tuple[Array | slice, ...]:
-    if any(index is not None and index.dtype in (bool, np.uint8) for index in indices):
-        raise UnsupportedError("the number of elements that a mask selects depends on its values")
-    return tuple(slice(None) if index is None else nn.atleast_1d(index) for index in indices)
+def _subscript(x: Array, indices: Sequence[Array | None]) -> tuple[Array | slice, ...]:
+    subscript: list[Array | slice] = []
+    for index in indices:
+        if index is None or index.dtype not in (bool, np.uint8):
+            subscript.append(slice(None) if index is None else nn.atleast_1d(index))
+            continue
+        if not index.ndim:
+            raise UnsupportedError("it takes a mask with no axes")
+        for own, extent in zip(index._sizes, x._sizes[len(subscript) :], strict=False):
+            sizes.require_equal(own, extent, "a mask has the extent {0}, where its tensor has {1}")
+        subscript += true_indices(index != 0)
+    return tuple(subscript)
 
 
 @lowering(aten.index.Tensor, aten._unsafe_index.Tensor)
 def index(out: Result, x: Array, indices: Sequence[Array | None]) -> Array:
-    return finish(x[_subscript(indices)], out)
+    picked = x[_subscript(x, indices)]
+    return picked if out.known_sizes is None else finish(picked, out)
 
 
 def _put_under_mask(x: Array, axis: int, mask: Array, value: Array, accumulate: bool) -> Array:
     """`value` is the same for all that the mask selects."""
     after = x.ndim - axis - mask.ndim
-    if value.ndim > after and value.shape[-after - 1] != 1:
-        raise UnsupportedError("it writes a value of its own to each element that a mask selects")
     if value.ndim > after:
         split = value.ndim - after
         before = value.shape[: split - 1][-axis:] if axis else ()
@@ -96,13 +115,15 @@ def index_put(
     values = convert(values, x.dtype)
     given = [(axis, index) for axis, index in enumerate(indices) if index is not None]
     if len(given) == 1 and given[0][1].dtype == bool:
-        return _put_under_mask(x, *given[0], values, accumulate)
-    selection = Selection(x, _subscript(indices))
+        after = x.ndim - given[0][0] - given[0][1].ndim
+        if values.ndim <= after or values._sizes[-after - 1] == 1:
+            return _put_under_mask(x, *given[0], values, accumulate)
+    selection = Selection(x, _subscript(x, indices))
     table, axis, positions = selection.table(), selection.axis, selection.positions
     assert positions is not None
     if not any(index.ndim for _, index in given):
         positions = positions[0]
-    shape = replaced(table.shape, axis, *positions.shape)
+    shape = replaced(table._sizes, axis, *positions._sizes)
     if values.ndim > len(shape):
         values = values.reshape(values.shape[values.ndim - len(shape) :])
     if accumulate:
@@ -132,7 +153,7 @@ def index_select(out: Result, x: Array, dim: int, index: Array) -> Array:
 
 def _rows(x: Array, dim: int, index: Array, source: Array) -> tuple[Array, int, Array, Array]:
     x, axis = along(x, dim)
-    rows = primitives.reshape(source, replaced(x.shape, axis, index.size))
+    rows = primitives.reshape(source, replaced(x._sizes, axis, sizes.product(index._sizes)))
     return x, axis, _checked(index.ravel(), x, axis), rows
 
 
@@ -157,10 +178,10 @@ def index_fill(out: Result, x: Array, dim: int, index: Array, value: Operand) ->
 
 @lowering(aten.gather.default)
 def gather(out: Result, x: Array, dim: int, index: Array) -> Array:
-    if not index.size:
+    if is_empty(index):
         return spread(0, out)
     (x, axis), index = along(x, dim), nn.atleast_1d(index)
-    covered = _corner(x, replaced(index.shape, axis, x.shape[axis]))
+    covered = _corner(x, replaced(index._sizes, axis, x._sizes[axis]))
     return finish(gather_along(covered, axis, _checked(index, x, axis)), out)
 
 
@@ -168,7 +189,7 @@ def _flat_places(x: Array, axis: int, index: Array) -> Array:
     """The positions in `x.ravel()` that a scatter along `axis` names."""
     places = convert(0, dtypes.INT64)
     for each, extent in enumerate(x.shape):
-        coordinate = index if each == axis else primitives.iota(index.shape, each)
+        coordinate = index if each == axis else primitives.iota(index._sizes, each)
         places = places * extent + coordinate
     return places.ravel()
 
@@ -178,13 +199,13 @@ def _scattered(x: Array, dim: int, index: Array, source: Operand) -> tuple[Array
     (x, axis), index = along(x, dim), nn.atleast_1d(index)
     updates = convert(source, x.dtype)
     if isinstance(source, Array):
-        updates = _corner(nn.atleast_1d(updates), index.shape).ravel()
+        updates = _corner(nn.atleast_1d(updates), index._sizes).ravel()
     return x.ravel(), _flat_places(x, axis, _checked(index, x, axis)), updates
 
 
 @lowering(aten.scatter.src, aten.scatter.value)
 def scatter(out: Result, x: Array, dim: int, index: Array, source: Operand) -> Array:
-    if not index.size:
+    if is_empty(index):
         return x
     table, places, updates = _scattered(x, dim, index, source)
     return finish(_written(table, 0, places, updates), out)
@@ -192,11 +213,11 @@ def scatter(out: Result, x: Array, dim: int, index: Array, source: Operand) -> A
 
 @lowering(aten.scatter_add.default)
 def scatter_add(out: Result, x: Array, dim: int, index: Array, source: Array) -> Array:
-    if not index.size:
+    if is_empty(index):
         return x
     (x, axis), index = along(x, dim), nn.atleast_1d(index)
-    updates = _corner(nn.atleast_1d(source), index.shape)
-    covered = replaced(index.shape, axis, x.shape[axis])
+    updates = _corner(nn.atleast_1d(source), index._sizes)
+    covered = replaced(index._sizes, axis, x._sizes[axis])
     last = x.ndim - 1
     table, places, rows = (
         nn.moveaxis(each, axis, last)
@@ -238,7 +259,7 @@ def _reduced(
 def scatter_reduce(
     out: Result, x: Array, dim: int, index: Array, source: Array, reduce: str, include_self: bool
 ) -> Array:
-    if not index.size:
+    if is_empty(index):
         return x
     table, places, updates = _scattered(x, dim, index, source)
     return finish(_reduced(table, 0, places, updates, reduce, include_self), out)
@@ -253,12 +274,12 @@ def index_reduce(
 
 @lowering(aten.masked_scatter)
 def masked_scatter(out: Result, x: Array, mask: Array, source: Array) -> Array:
-    if 0 in out.shape:
+    if out.is_empty:
         return spread(0, out)
-    is_chosen = primitives.broadcast(mask, tuple(out.shape))
+    is_chosen = primitives.broadcast(mask, out.sizes)
     counts = nn.cumsum(is_chosen).reshape(out.shape)
     require(counts <= source.size, "masked_scatter's mask selects more than its source holds")
-    if not source.size:
+    if is_empty(source):
         return spread(x, out)
     taken = primitives.gather(source.ravel(), nn.clip(counts - 1, 0, source.size - 1), 0)
     return nn.where(is_chosen, taken, x)

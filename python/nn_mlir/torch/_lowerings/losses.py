@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import nn_mlir as nn
 
 from ..._numpy.indexing import gather_along
-from ..._tracing import primitives
+from ..._tracing import primitives, sizes
 from ..._tracing.array import Array
 from ..._tracing.conversion import as_int64
 from .operands import convert, finish, require, widen
-from .registry import Result, aten, decompose, lowering
+from .registry import Result, aten, lowering
 
 # The values of PyTorch's `reduction` arguments.
 _NONE, _MEAN = 0, 1
@@ -37,7 +37,7 @@ def nll_loss(
     x, target = (x, as_int64(target)) if is_batched else (x[None], as_int64(target).reshape(1))
     is_kept = target != ignore_index
     labels = primitives.check_range(
-        nn.where(is_kept, target, 0), max(x.shape[1], 1), "target {0} is out of bounds"
+        nn.where(is_kept, target, 0), sizes.largest(x._sizes[1], 1), "target {0} is out of bounds"
     )
     losses = -widen(gather_along(x, 1, labels[:, None])[:, 0])
     weights = convert(is_kept, losses.dtype)
@@ -53,18 +53,16 @@ def nll_loss(
     return finish(loss, out[0]), finish(total, out[1])
 
 
-@nn.custom_vjp
+@nn.custom_jvp
 def _cross_entropy(p: Array, target: Array) -> Array:
     """Eager bounds the logarithms, and separately their slope."""
     return (target - 1) * nn.maximum(nn.log1p(-p), -100) - target * nn.maximum(nn.log(p), -100)
 
 
-def _pull_back_cross_entropy(inputs: tuple[Array, Array], g: Array) -> tuple[Array, Array]:
-    p, target = inputs
-    return g * (p - target) / nn.maximum((1 - p) * p, 1e-12), -g * nn.log(p / (1 - p))
-
-
-_cross_entropy.defvjp(lambda *inputs: (_cross_entropy(*inputs), inputs), _pull_back_cross_entropy)
+_cross_entropy.defjvps(
+    lambda d, _, p, target: d * (p - target) / nn.maximum((1 - p) * p, 1e-12),
+    lambda d, _, p, target: -d * nn.log(p / (1 - p)),
+)
 
 
 @lowering(aten.binary_cross_entropy)
@@ -123,6 +121,3 @@ def smooth_l1_loss(out: Result, x: Array, target: Array, reduction: int, beta: f
 def soft_margin_loss(out: Result, x: Array, target: Array, reduction: int) -> Array:
     """As in eager, the target has no gradient."""
     return _reduced(out, nn.softplus(-widen(x) * nn.stop_gradient(widen(target))), reduction)
-
-
-decompose(aten.multi_margin_loss, aten.multilabel_margin_loss_forward)

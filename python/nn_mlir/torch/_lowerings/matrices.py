@@ -30,7 +30,7 @@ def _info(has_failed: Array, name: str, check: bool) -> Array:
 
 @lowering(aten._linalg_solve_ex.default)
 def solve(out: Sequence[Result], a: Array, b: Array, left: bool, check: bool) -> _Results:
-    is_vector = b.ndim == 1 or b.shape == a.shape[:-1]
+    is_vector = b.ndim == 1 or b._sizes == a._sizes[:-1]
     b = b[..., None] if is_vector else b
     x = nn.linalg.solve(a, b, check=False) if left else nn.linalg.solve(a.mT, b.mT, check=False).mT
     info = _info(singular_pivots(a if left else a.mT), "solve", check)

@@ -84,7 +84,9 @@ def batch_norm(
         return nn.stop_gradient(momentum * measured + (1 - momentum) * widen(running))
 
     count = x.shape[0] * math.prod(x.shape[2:])
-    unbiased = variance * (count / (count - 1) if count > 1 else math.nan)
+    unbiased = variance * (
+        count / (count - 1) if isinstance(count, Array) or count > 1 else math.nan
+    )
     updated = update(running_mean, mean), update(running_var, unbiased)
     return _fit(out, y, *_saved(mean, variance, eps), *updated)
 
@@ -105,7 +107,7 @@ def layer_norm(
         return y.astype(out[0].dtype), None, None
     axes = tuple(range(first, x.ndim))
     # Eager takes the mean of nothing to be zero.
-    mean = x.sum(axes) / max(math.prod(normalized_shape), 1)
+    mean = x.sum(axes) / nn.maximum(math.prod(normalized_shape), 1)
     return _fit(out, y, *_saved(mean, x.var(axes), eps))
 
 

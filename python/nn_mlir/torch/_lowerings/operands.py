@@ -56,8 +56,10 @@ def common_dtype(*operands: Operand) -> DType:
     default = np.dtype(str(torch.get_default_dtype()).removeprefix("torch."))
     tiers: list[list[DType]] = [[], [], []]
     for x in operands:
-        if isinstance(x, Array):
+        if isinstance(x, Array) and not x._weak:
             tiers[not x.ndim].append(x.dtype)
+        elif isinstance(x, Array):
+            tiers[2].append(default if dtypes.is_float(x.dtype) else x.dtype)
         else:
             tiers[2].append(np.dtype(type(x)) if isinstance(x, int) else default)
     joined = [dtypes.join((dtypes.real_of(x), False) for x in tier)[0] for tier in tiers if tier]
@@ -73,12 +75,12 @@ def limits_of(dtype: DType) -> tuple[float, float]:
 
 def finish(x: Array, out: Result) -> Array:
     """Rounds to the result's dtype, and adds or drops unit axes as `keepdim` asked."""
-    return primitives.reshape(convert(x, out.dtype), out.shape)
+    return primitives.reshape(convert(x, out.dtype), out.sizes)
 
 
 def spread(x: Operand, out: Result) -> Array:
     """Converts and broadcasts to the result."""
-    return primitives.broadcast(convert(x, out.dtype), tuple(out.shape))
+    return primitives.broadcast(convert(x, out.dtype), out.sizes)
 
 
 def elementwise(*ops: Any, operands: int = 1) -> Callable[[Formula], Formula]:
@@ -104,6 +106,11 @@ def axes_of(x: Array, dim: Dims) -> list[int]:
     return sorted(each % x.ndim for each in listed) if x.ndim else []
 
 
+def is_empty(x: Array) -> bool:
+    """Whether it is known to be."""
+    return 0 in x._sizes
+
+
 def along(x: Array, dim: int) -> tuple[Array, int]:
     """Gives a 0-d tensor the axis that `dim` names."""
     x = nn.atleast_1d(x)
@@ -120,12 +127,12 @@ def assert_async(out: None, condition: Array, message: str) -> None:
     require(condition != 0, message.replace("{", "(").replace("}", ")"))
 
 
-@nn.custom_vjp
+@nn.custom_jvp
 def _second(proxy: Array, value: Array) -> Array:
     return value
 
 
-_second.defvjp(lambda proxy, value: (value, None), lambda _, g: (g, None))
+_second.defjvp(lambda primals, tangents: (primals[1], tangents[0]))
 
 
 def with_derivatives_of(proxy: Array, value: Array) -> Array:

@@ -19,7 +19,7 @@ from .operands import (
     widen,
     with_derivatives_of,
 )
-from .registry import Operand, Result, aten, decompose, lowering
+from .registry import Operand, Result, aten, lowering
 
 # NumPy's functions of these names have eager's values and derivatives.
 _UNARY = """acos acosh asin asinh atan atanh bitwise_not ceil cos cosh deg2rad digamma erf erfc
@@ -43,7 +43,7 @@ elementwise(aten.bitwise_right_shift, aten.__rshift__, operands=2)(nn.right_shif
 
 
 def scaled(x: Array, factor: float) -> Array:
-    return x if factor == 1 else x * convert(factor, x.dtype)
+    return x if not isinstance(factor, Array) and factor == 1 else x * convert(factor, x.dtype)
 
 
 @elementwise(aten.add, operands=2)
@@ -223,5 +223,3 @@ elementwise(aten.logical_not)(lambda x: ~x)
 elementwise(aten.logical_and, operands=2)(nn.logical_and)
 elementwise(aten.logical_or, operands=2)(nn.logical_or)
 elementwise(aten.logical_xor, operands=2)(nn.logical_xor)
-
-decompose(aten.mvlgamma)

@@ -14,6 +14,7 @@ from ..._tracing import syntax
 from ..._tracing.inference import inferred_op
 from ..._tracing.primitives import check_range
 from .images import Table, batched, flat_positions, per_axis, require_floats, widen
+from .operands import with_derivatives_of
 from .registry import Result, UnsupportedError, aten, lowering
 
 # Eager gives a tie's gradient to the first maximum, as the dialect does, but to the last NaN.
@@ -179,12 +180,7 @@ def max_unpool(out: Result, x: Array, indices: Array, size: Sequence[int]) -> Ar
     within = check_range(indices.reshape(planes, math.prod(x.shape[-len(size) :])), area, message)
     positions = (within + nn.arange(planes)[:, None] * area).ravel()
 
-    @nn.custom_vjp
-    def place(values: Array, positions: Array) -> Array:
-        return nn.zeros(planes * area, x.dtype).at[positions].set(values)
-
-    place.defvjp(
-        lambda values, positions: (place(values, positions), positions),
-        lambda positions, cotangent: (nn.gather(cotangent, positions), None),
-    )
-    return place(x.ravel(), positions).reshape(out.shape)
+    count = planes * area
+    sums = nn.zeros(count, x.dtype).at[positions].add(x.ravel())
+    placed = nn.zeros(count, x.dtype).at[positions].set(x.ravel())
+    return with_derivatives_of(sums, placed).reshape(out.shape)

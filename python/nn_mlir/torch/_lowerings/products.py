@@ -35,9 +35,9 @@ def add_product(out: Result, x: Array, a: Array, b: Array, beta: float, alpha: f
 @lowering(aten.addmm.default)
 def addmm(out: Result, x: Array, a: Array, b: Array, beta: float, alpha: float) -> Array:
     is_real = dtypes.is_float(out.dtype) and not dtypes.is_complex(out.dtype)
-    if beta != 1 or alpha != 1 or x.shape != b.shape[1:] or not is_real:
+    if beta != 1 or alpha != 1 or x._sizes != b._sizes[1:] or not is_real:
         return add_product(out, x, a, b, beta, alpha)
-    return primitives.nn_op("matmul", [a, b, x], out.shape, out.dtype)
+    return primitives.nn_op("matmul", [a, b, x], out.sizes, out.dtype)
 
 
 @lowering(aten.addbmm)

@@ -10,7 +10,7 @@ from ..._numpy.sorting import first_in_order
 from ..._tracing import dtypes
 from ..._tracing.array import Array
 from .operands import convert, limits_of, require, spread, widen, working_dtype
-from .registry import Operand, Result, UnsupportedError, aten, decompose, lowering
+from .registry import Operand, Result, UnsupportedError, aten, lowering
 from .sorting import searchsorted
 
 
@@ -126,6 +126,3 @@ def rrelu(
     )
     factor = nn.where(wide > 0, 1, slope)
     return convert(wide * factor, x.dtype), convert(factor, x.dtype) if train else noise
-
-
-decompose(aten.cauchy, aten.geometric, aten.log_normal)

@@ -22,7 +22,7 @@ from .operands import (
     widen,
     with_derivatives_of,
 )
-from .registry import Result, aten, decompose, lowering
+from .registry import Result, aten, lowering
 
 
 def _in_result_dtype(x: Array, out: Result) -> Array:
@@ -133,7 +133,7 @@ def vector_norm(x: Array, order: float, axes: Sequence[int]) -> Array:
     if order == 0:
         return nn.sum(x != 0, axes, x.dtype)
     if math.isinf(order):
-        if any(x.shape[axis] == 0 for axis in axes):
+        if any(x._sizes[axis] == 0 for axis in axes):
             return x.sum(axes)
         return abs(x).max(axes) if order > 0 else abs(x).min(axes)
     if order == 1 or not axes:
@@ -209,11 +209,9 @@ def _running_extreme(op: object, extreme: Callable[[Array, int], Array]) -> None
         """The last of several ties wins, and so does the last NaN."""
         x, axis = along(x, dim)
         is_record = (x == extreme(x, axis)) | nn.isnan(x)
-        found = nn.cummax(nn.where(is_record, primitives.iota(x.shape, axis), 0), axis)
+        found = nn.cummax(nn.where(is_record, primitives.iota(x._sizes, axis), 0), axis)
         return finish(gather_along(x, axis, found), out[0]), finish(found, out[1])
 
 
 _running_extreme(aten.cummax, nn.cummax)
 _running_extreme(aten.cummin, nn.cummin)
-
-decompose(aten.renorm)

@@ -9,12 +9,13 @@ from typing import Any, TypeAlias, TypeVar
 
 import torch
 
-from ..._tracing.array import Array
+from ..._tracing.array import Array, as_extent
 from ..._tracing.dtypes import DType
+from ..._tracing.sizes import Shape
 from .._errors import UnsupportedError
-from .._internals import OpOverloadPacket, decomposition_table, has_kernel, schema_of
+from .._internals import OpOverloadPacket, has_kernel, schema_of
 
-__all__ = ["Operand", "Result", "UnsupportedError", "aten", "decompose", "lowering", "prims"]
+__all__ = ["Operand", "Result", "UnsupportedError", "aten", "lowering", "prims"]
 
 aten = torch.ops.aten
 prims = torch.ops.prims
@@ -27,9 +28,25 @@ F = TypeVar("F", bound=Callable[..., Any])
 class Result:
     """A tensor that eager would return. A rule may give None for one that is not `used`."""
 
-    shape: tuple[int, ...]
+    # None if the rule itself must find an extent that depends on data.
+    known_sizes: Shape | None
     dtype: DType
     used: bool = True
+
+    @property
+    def sizes(self) -> Shape:
+        assert self.known_sizes is not None
+        return self.known_sizes
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """As an array's, it has traced integers for the extents that are dynamic."""
+        return tuple(map(as_extent, self.sizes))
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it is known to be."""
+        return 0 in self.sizes
 
 
 @dataclass(frozen=True)
@@ -39,11 +56,10 @@ class Rule:
 
 
 RULES: dict[Any, Rule] = {}
-DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {}
 TAKES_COMPLEX: set[Any] = set()
 
 
-def _overloads(ops: tuple[Any, ...]) -> Iterator[Any]:
+def overloads_of(ops: tuple[Any, ...]) -> Iterator[Any]:
     for op in ops:
         if isinstance(op, OpOverloadPacket):
             every = (getattr(op, name) for name in op.overloads())
@@ -66,7 +82,7 @@ def lowering(*ops: Any, random: bool = False) -> Callable[[F], F]:
     """
 
     def register(function: F) -> F:
-        for op in _overloads(ops):
+        for op in overloads_of(ops):
             if op in RULES:
                 raise ValueError(f"{op} has two lowerings")
             RULES[op] = Rule(function, random)
@@ -77,15 +93,4 @@ def lowering(*ops: Any, random: bool = False) -> Callable[[F], F]:
 
 def allow_complex(*ops: Any) -> None:
     """Says that the rules of `ops` are right for complex numbers too."""
-    TAKES_COMPLEX.update(_overloads(ops))
-
-
-def decompose(*ops: Any) -> None:
-    """Compiles `ops` through PyTorch's own decompositions, where they have no rule."""
-    for op in _overloads(ops):
-        if op in decomposition_table:
-            DECOMPOSITIONS[op] = decomposition_table[op]
-
-
-def decompositions() -> dict[Any, Callable[..., Any]]:
-    return {op: function for op, function in DECOMPOSITIONS.items() if op not in RULES}
+    TAKES_COMPLEX.update(overloads_of(ops))

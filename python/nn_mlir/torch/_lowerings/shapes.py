@@ -1,15 +1,17 @@
 """Views, the scatters that write through them, and joining."""
 
 import itertools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
 import nn_mlir as nn
 
-from ..._tracing import dtypes, primitives
+from ..._tracing import dtypes, primitives, sizes
+from ..._tracing.arguments import as_size
 from ..._tracing.array import Array
-from .operands import along, axes_of, convert, finish, spread
-from .registry import Result, UnsupportedError, aten, decompose, lowering
+from .operands import along, axes_of, convert, finish, is_empty, spread
+from .registry import Result, UnsupportedError, aten, lowering
 
 
 def _views(*names: str) -> list[Any]:
@@ -20,7 +22,7 @@ def _views(*names: str) -> list[Any]:
 @lowering(*_views("squeeze", "unsqueeze"), aten.alias_copy)
 @lowering(aten.view.default, aten.view_copy.default, aten._unsafe_view)
 def reshape(out: Result, x: Array) -> Array:
-    return primitives.reshape(x, out.shape)
+    return primitives.reshape(x, out.sizes)
 
 
 @lowering(aten.view.dtype, aten.view_copy.dtype)
@@ -47,16 +49,32 @@ def _on_axis(x: Array, dim: int, index: int | slice) -> tuple[int | slice, ...]:
     return (*[slice(None)] * (dim % x.ndim), index)
 
 
+def _start(x: Array, axis: int, start: Any, count: sizes.Size) -> sizes.Size:
+    """Where a slice of `count` elements begins, as Python would clamp it."""
+    first, extent = as_size(0 if start is None else start), x._sizes[axis]
+    if sizes.is_non_negative(first):
+        return first if isinstance(count, int) and count else sizes.smallest(first, extent)
+    if not isinstance(first, int):
+        first = as_size(nn.where(start < 0, start + x.shape[axis], start))
+        return sizes.clamp(first, 0, extent)
+    return sizes.largest(first + extent, 0)
+
+
 @lowering(aten.slice.Tensor, aten.slice_copy.Tensor)
 def slice_(out: Result, x: Array, dim: int, start: int | None, end: int | None, step: int) -> Array:
-    return x[_on_axis(x, dim, slice(start, end, step))]
+    axis = dim % x.ndim
+    first = _start(x, axis, start, out.sizes[axis])
+    return primitives.slice_along(x, axis, first, out.sizes[axis], operator.index(step))
 
 
 @lowering(aten.slice_scatter)
 def slice_scatter(
     out: Result, x: Array, part: Array, dim: int, start: int | None, end: int | None, step: int
 ) -> Array:
-    return x.at[_on_axis(x, dim, slice(start, end, step))].set(convert(part, x.dtype))
+    axis = dim % x.ndim
+    offsets = primitives.replaced([0] * x.ndim, axis, _start(x, axis, start, part._sizes[axis]))
+    strides = [operator.index(step) if n == axis else 1 for n in range(x.ndim)]
+    return primitives.insert_slice(x, convert(part, x.dtype), offsets, part._sizes, strides)
 
 
 @lowering(aten.select.int, aten.select_copy.int)
@@ -69,16 +87,10 @@ def select_scatter(out: Result, x: Array, part: Array, dim: int, index: int) -> 
     return x.at[_on_axis(x, dim, index)].set(convert(part, x.dtype))
 
 
-@lowering(aten.narrow_copy)
-def narrow(out: Result, x: Array, dim: int, start: int, length: int) -> Array:
-    first = start + x.shape[dim] * (start < 0)
-    return primitives.slice_along(x, dim % x.ndim, first, length)
-
-
 @lowering(aten.split.Tensor, aten.split_copy.Tensor, aten.unsafe_split.Tensor)
 @lowering(*_views("split_with_sizes"), aten.unsafe_split_with_sizes)
-def split(out: Sequence[Result], x: Array, sizes: object, dim: int) -> list[Array]:
-    counts = [part.shape[dim] for part in out]
+def split(out: Sequence[Result], x: Array, _: object, dim: int) -> list[Array]:
+    counts = [part.sizes[dim] for part in out]
     starts = itertools.accumulate(counts[:-1], initial=0)
     return [
         primitives.slice_along(x, dim % x.ndim, start, count)
@@ -102,7 +114,7 @@ def diagonal_scatter(
 ) -> Array:
     matrices = nn.moveaxis(x, (first, second), (-2, -1))
     rows, columns = matrices.shape[-2:]
-    if not part.size:
+    if is_empty(part):
         return x
     before = max(offset, 0)
     widths = [(0, 0)] * (part.ndim - 1) + [(before, columns - before - part.shape[-1])]
@@ -127,7 +139,7 @@ lowering(aten.triu)(lambda out, x, offset: nn.triu(x, offset))
 
 @lowering(*_views("unfold"))
 def unfold(out: Result, x: Array, dim: int, size: int, step: int) -> Array:
-    if 0 in out.shape:
+    if out.is_empty:
         return spread(0, out)
     x, axis = along(x, dim)
     count = (x.shape[axis] - size) // step + 1
@@ -141,9 +153,9 @@ def unfold(out: Result, x: Array, dim: int, size: int, step: int) -> Array:
 @lowering(aten.cat.default)
 def cat(out: Result, parts: Sequence[Array], dim: int) -> Array:
     """An empty vector may stand among tensors of any rank."""
-    if 0 in out.shape:
+    if out.is_empty:
         return spread(0, out)
-    return nn.concatenate([convert(part, out.dtype) for part in parts if part.size], dim)
+    return nn.concatenate([convert(x, out.dtype) for x in parts if not is_empty(x)], dim)
 
 
 @lowering(aten.stack)
@@ -162,7 +174,4 @@ def flip(out: Result, x: Array, dims: Sequence[int]) -> Array:
 
 @lowering(aten.roll)
 def roll(out: Result, x: Array, shifts: Sequence[int], dims: Sequence[int]) -> Array:
-    return nn.roll(x, shifts, dims or None) if x.size > 1 else x
-
-
-decompose(aten.block_diag)
+    return nn.roll(x, shifts, dims or None) if x.ndim and not is_empty(x) else x

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import nn_mlir as nn
 from nn_mlir import Array
 
+from .operands import is_empty
 from .registry import Result, aten, lowering
 
 
@@ -34,9 +35,9 @@ def safe_softmax(out: Result, x: Array, dim: int) -> Array:
     """A row of -inf gives zeros, in every derivative too."""
 
     def guarded(scores: Array, axis: int) -> Array:
-        if not scores.size:
+        if is_empty(scores):
             return scores
-        is_empty = is_masked_out(scores, axis)
-        return nn.where(is_empty, 0, nn.softmax(nn.where(is_empty, 0, scores), axis))
+        is_blind = is_masked_out(scores, axis)
+        return nn.where(is_blind, 0, nn.softmax(nn.where(is_blind, 0, scores), axis))
 
     return _apply(guarded, out, x, dim)

@@ -9,8 +9,9 @@ import nn_mlir as nn
 from ..._numpy.indexing import gather_along
 from ..._numpy.sorting import first_in_order
 from ..._tracing import primitives
+from ..._tracing.arguments import as_size
 from ..._tracing.array import Array
-from .operands import along, common_dtype, convert, finish, require, spread
+from .operands import along, common_dtype, convert, finish, is_empty, spread
 from .reductions import share_among_equals
 from .registry import Operand, Result, aten, lowering
 
@@ -37,7 +38,9 @@ def topk(out: Sequence[Result], x: Array, k: int, dim: int, largest: bool) -> tu
 @lowering(aten.kthvalue.default)
 def kthvalue(out: Sequence[Result], x: Array, k: int, dim: int) -> tuple[Array, Array]:
     x, axis = along(x, dim)
-    return _picked(out, x, axis, primitives.slice_along(nn.argsort(x, axis), axis, k - 1, 1))
+    return _picked(
+        out, x, axis, primitives.slice_along(nn.argsort(x, axis), axis, as_size(k) - 1, 1)
+    )
 
 
 def _middle(x: Array, axis: int, skips_nan: bool) -> Array:
@@ -52,7 +55,7 @@ def _middle(x: Array, axis: int, skips_nan: bool) -> Array:
 def _median(over_all: object, over_dim: object, skips_nan: bool) -> None:
     @lowering(over_all)
     def of_all(out: Result, x: Array) -> Array:
-        if not x.size:
+        if is_empty(x):
             return spread(np.nan, out)
         x = x.ravel()
         value = primitives.gather(x, _middle(x, 0, skips_nan), 0)
@@ -83,7 +86,7 @@ def searchsorted(
     rows, wanted = nn.stop_gradient((convert(table, dtype), convert(keys, dtype)))
     if sorter is not None:
         rows = gather_along(rows, last, sorter)
-    if not count or not wanted.size:
+    if is_empty(table) or is_empty(wanted):
         return spread(0, out)
 
     def halve(_: Array, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -94,15 +97,10 @@ def searchsorted(
         return nn.where(is_past | (low == high), low, middle + 1), nn.where(is_past, middle, high)
 
     whole = (nn.full(wanted.shape, 0, np.int64), nn.full(wanted.shape, count, np.int64))
-    return finish(nn.fori_loop(0, count.bit_length(), halve, whole)[0], out)
-
-
-@lowering(aten.repeat_interleave.Tensor)
-def repeat_interleave(out: Result, counts: Array) -> Array:
-    """Tracing gets this far only if `output_size` is given."""
-    require(counts >= 0, "repeats can not be negative")
-    require(counts.sum() == out.shape[0], "output_size is not the sum of the repeats")
-    return searchsorted(out, nn.cumsum(counts), primitives.iota(out.shape), False, right=True)
+    return finish(
+        nn.fori_loop(0, 64 if isinstance(count, Array) else count.bit_length(), halve, whole)[0],
+        out,
+    )
 
 
 @lowering(aten.bucketize)

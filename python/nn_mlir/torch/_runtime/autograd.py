@@ -10,7 +10,7 @@ outputs depend form a *group*, with one `Compiled` node. That node gives an empt
 
 Cotangents pass between the two beside the graph, so that one program finds all the gradients. With
 one group, its node gives the outputs itself. A recorded backward pass adds a `Results` node for the
-residuals that it reads.
+residuals that it reads. A `Results` node also leads to the taps that its outputs come from.
 """
 
 from __future__ import annotations
@@ -24,10 +24,12 @@ import torch
 
 from ...errors import CompileError
 from .. import _internals
-from .._errors import UnsupportedError
+from .._internals.transforms import without_transforms
 from .calls import Tensors
 from .computation import Computation, Positions
-from .derivatives import Derivatives, Pullback, Stages
+from .derivatives import NO_WATCH, Derivatives, Pullback, Stages, Watch
+from .taps import Tap
+from .transformed import call_transformed, is_transformed
 
 
 class Differentiable:
@@ -65,16 +67,26 @@ class _Plan:
         for n in wanted:
             groups.setdefault(tuple(n in reach for reach in by_reach), []).append(n)
         self.groups = list(groups.values()) or [[]]
-        # Outputs, with the groups that they lead to.
-        self.branches = [(outputs, self.groups_of(reach)) for reach, outputs in by_reach.items()]
         self._outputs = tuple(sorted(n for outputs in by_reach.values() for n in outputs))
+        passes = dict(enumerate(computation.dependencies.passes))
+        passes = {n: passes.get(n, frozenset()).intersection(self._outputs) for n in self._outputs}
+        self.taps = frozenset().union(*passes.values())
+        # Outputs, with the groups and the taps that they lead to. A tap has a branch to itself.
+        self.branches: list[tuple[list[int], list[int], frozenset[int]]] = []
+        for reach, outputs in by_reach.items():
+            alike: dict[Any, list[int]] = {}
+            for n in outputs:
+                alike.setdefault(n if n in self.taps else passes[n], []).append(n)
+            self.branches += ((x, self.groups_of(reach), passes[x[0]]) for x in alike.values())
+        self.branches.sort(key=lambda branch: len(branch[2]))
+        self.is_one_node = len(self.groups) == 1 and not self.taps
         count = len(computation.inputs) - len(computation.constants)
         self.saved = sorted(set(range(count)).difference(computation.lifetimes.transient))
         # The forward pass chooses what to store before it is known which outputs get cotangents.
         # It assumes those that did last time.
         self.given = self._outputs
         self._stages: dict[Positions, Stages] = {}
-        self._pullbacks: dict[tuple[Positions, Positions], Pullback] = {}
+        self._pullbacks: dict[tuple[Positions, Positions, Watch], Pullback] = {}
         self._ops: dict[Pullback, Differentiable] = {}
         # As in eager, a derivative that is missing is an error only once it is asked for.
         self.error: CompileError | None = None
@@ -105,13 +117,15 @@ class _Plan:
         else:
             outputs, stored = computation.run(tensors), ()
         call, results = _Call(self, stages), list(outputs)
+        if computation.is_dynamic:
+            call.shapes = [x.shape for x in (*tensors, *computation.constants, *outputs)]
         tokens = [
             Compiled.apply((call, k, (), None), *(tensors[n] for n in group), *anchors)[0]
             for k, group in enumerate(self.groups[:-1])
         ]
         # The last node saves for them all.
         saved = [*tokens, *(tensors[n] for n in self.saved), *stored]
-        own = () if tokens else self._outputs
+        own = self.own_outputs
         holder, *attached = Compiled.apply(
             (call, len(tokens), [results[n] for n in own], saved),
             *(tensors[n] for n in self.groups[-1]),
@@ -120,22 +134,24 @@ class _Plan:
         for n, output in zip(own, attached, strict=True):
             results[n] = output
         tokens.append(holder)
-        for positions, groups in self.branches if len(tokens) > 1 else ():
-            branch = _Branch(call, holder, positions)
-            values = [results[n] for n in positions]
-            attached = Results.apply((branch, values), *(tokens[k] for k in groups))
+        taps: dict[int, Tap] = {}
+        for positions, groups, passed in () if self.is_one_node else self.branches:
+            branch = _Branch(call, holder, positions, [taps[n] for n in sorted(passed)])
+            attached = branch.attach([results[n] for n in positions], [tokens[k] for k in groups])
             for n, output in zip(positions, attached, strict=True):
                 results[n] = output
+                if n in self.taps:
+                    taps[n] = Tap(n, output)
         return results
 
     @property
     def own_outputs(self) -> Positions:
-        return self._outputs if len(self.groups) == 1 else ()
+        return self._outputs if self.is_one_node else ()
 
-    def pullback(self, given: Positions, wanted: Positions) -> Pullback:
-        if (given, wanted) not in self._pullbacks:
-            self._pullbacks[given, wanted] = Pullback(self.derivatives, given, wanted)
-        return self._pullbacks[given, wanted]
+    def pullback(self, given: Positions, wanted: Positions, watch: Watch) -> Pullback:
+        if (key := (given, wanted, watch)) not in self._pullbacks:
+            self._pullbacks[key] = Pullback(self.derivatives, *key)
+        return self._pullbacks[key]
 
     def op_of(self, pullback: Pullback, operands: Tensors) -> Differentiable:
         if pullback not in self._ops:
@@ -147,6 +163,15 @@ class _Plan:
 class _Call:
     plan: _Plan
     stages: Stages | None
+    # Of the inputs and then the outputs, if any is dynamic.
+    shapes: Sequence[Sequence[int]] = ()
+
+    def zeros(self, position: int) -> torch.Tensor:
+        """Like an input, or counting on from those, an output."""
+        computation = self.plan.computation
+        type = (*computation.inputs, *computation.outputs)[position]
+        shape = self.shapes[position] if self.shapes else None
+        return type.empty(computation.target.device, shape).zero_()
 
 
 @dataclass
@@ -158,17 +183,13 @@ class _Branch:
     holder: torch.Tensor
     # Those of outputs or residuals.
     positions: Sequence[int]
+    taps: Sequence[Tap]
     # The inputs that get at least zeros if the backward pass comes this way.
     reach: Positions = ()
 
-
-def _plain(cotangent: torch.Tensor) -> torch.Tensor:
-    if _internals.is_under_transform() or _internals.is_batched(cotangent):
-        raise UnsupportedError(
-            "a compiled backward pass takes no batched cotangents and no tangents, as from "
-            "vectorize=True, is_grads_batched=True, vmap or forward mode; take them one by one"
-        )
-    return cotangent if cotangent.layout == torch.strided else cotangent.to_dense()
+    def attach(self, values: Tensors, tokens: Tensors) -> Tensors:
+        attached: Tensors = Results.apply((self, values), *(x.link for x in self.taps), *tokens)
+        return attached
 
 
 def _accumulate(sums: dict[int, torch.Tensor], position: int, term: torch.Tensor) -> None:
@@ -189,11 +210,14 @@ class _Visit:
         self._cotangents: dict[int, torch.Tensor] = {}
         self._gradients: dict[int, torch.Tensor] = {}
         self._reached: set[int] = set()
+        # The taps behind the cotangents, and what each was shown of gradients that went on past it.
+        self._taps: dict[int, Tap] = {}
+        self._shown: dict[int, torch.Tensor] = {}
         # The inputs whose gradients the engine has a use for, and the groups that it will visit.
         self._needed: set[int] = set()
         self._waiting = 0
         for group, token in zip(plan.groups, self._tokens, strict=True):
-            if count == 1 or _internals.will_execute(token.grad_fn):
+            if plan.is_one_node or _internals.will_execute(token.grad_fn):
                 self._waiting += 1
                 edges = zip(group, token.grad_fn.next_functions, strict=False)
                 self._needed.update(n for n, (node, _) in edges if _internals.will_execute(node))
@@ -204,16 +228,44 @@ class _Visit:
         reaches = self._call.plan.computation.reaches
         self._reached.update(reach)
         for position, cotangent in zip(positions, cotangents, strict=True):
+            if cotangent is not None and (shown := self._shown.pop(position, None)) is not None:
+                cotangent = None if cotangent is shown else cotangent - shown
             if cotangent is not None:
-                _accumulate(self._cotangents, position, _plain(cotangent))
+                dense = cotangent if cotangent.layout == torch.strided else cotangent.to_dense()
+                _accumulate(self._cotangents, position, dense)
                 self._reached.update(reaches[position] if position < len(reaches) else ())
+
+    def enter(self, branch: _Branch, cotangents: Iterable[Any]) -> list[torch.Tensor | None]:
+        """Returns the gradients of the branch's taps. If no one can see those, the work waits."""
+        seen = [tap for tap in branch.taps if tap.may_be_seen]
+        waiting = self._cotangents, self._reached, self._taps
+        if seen:
+            self._cotangents, self._reached, self._taps = {}, set(), {}
+        self._taps.update((tap.position, tap) for tap in branch.taps)
+        self.receive(branch.positions, cotangents, branch.reach)
+        if not seen:
+            return [None] * len(branch.taps)
+        # What a hook gives back must take the place of the gradient, and not be added to it.
+        stops = tuple(tap.position for tap in seen if tap.may_be_changed)
+        if self._cotangents or self._reached:
+            self._flush(Watch(tuple(tap.position for tap in seen), stops))
+        self._cotangents, self._reached, self._taps = waiting
+        first = len(self._call.plan.computation.inputs)
+        gradients = {x.position: self._gradients.pop(first + x.position, None) for x in branch.taps}
+        for position, gradient in gradients.items():
+            if gradient is not None and position not in stops:
+                _accumulate(self._shown, position, gradient)
+        return list(gradients.values())
+
+    def _flush(self, watch: Watch = NO_WATCH) -> None:
+        if (wanted := tuple(sorted(self._reached & self._needed))) or watch.taps:
+            for position, gradient in self._pull_back(wanted, watch).items():
+                _accumulate(self._gradients, position, gradient)
+        self._cotangents, self._reached, self._taps = {}, set(), {}
 
     def hand_out(self, group: int) -> list[torch.Tensor | None]:
         """A group comes after the `Results` that lead to it, and mostly after the others too."""
-        if wanted := tuple(sorted(self._reached & self._needed)):
-            for position, gradient in self._pull_back(wanted).items():
-                _accumulate(self._gradients, position, gradient)
-        self._cotangents, self._reached = {}, set()
+        self._flush()
         gradients = [self._gradients.pop(n, None) for n in self._call.plan.groups[group]]
         self._waiting -= 1
         if not self._waiting:
@@ -225,49 +277,65 @@ class _Visit:
     def release(self) -> None:
         self._inputs, self._stored, self._tokens, self._holder = {}, (), [], None
 
-    def _pull_back(self, wanted: Positions) -> dict[int, torch.Tensor]:
+    def _pull_back(self, wanted: Positions, watch: Watch) -> dict[int, torch.Tensor]:
         plan, stages = self._call.plan, self._call.stages
         if stages is None:
             raise plan.error  # type: ignore[misc]
         computation, given = plan.computation, tuple(sorted(self._cotangents))
         cotangents = [self._cotangents[n] for n in given]
         anchor = None
-        if given == stages.given and not torch.is_grad_enabled():
+        is_plain = not (torch.is_grad_enabled() or watch.taps or is_transformed(cotangents))
+        if given == stages.given and is_plain:
             gradients = stages.backward(self._inputs, self._stored, cotangents, wanted)
         else:
-            gradients, anchor = self._pull_back_from_residuals(stages, given, cotangents, wanted)
-        for n in () if computation.skips_zeros else set(wanted).difference(gradients):
-            zeros = computation.inputs[n].empty(computation.target.device).zero_()
+            gradients, anchor = self._pull_back_from_residuals(stages, given, wanted, watch)
+        expected = [*wanted, *(len(computation.inputs) + n for n in watch.taps)]
+        for n in () if computation.skips_zeros else set(expected).difference(gradients):
+            zeros = self._call.zeros(n)
             gradients[n] = zeros if anchor is None else zeros + anchor.sum().to(zeros.dtype)
         return gradients
 
     def _pull_back_from_residuals(
-        self, stages: Stages, given: Positions, cotangents: Tensors, wanted: Positions
+        self, stages: Stages, given: Positions, wanted: Positions, watch: Watch
     ) -> tuple[dict[int, torch.Tensor], torch.Tensor | None]:
         """If the pass is recorded, also returns a token that leads the next one back here."""
-        plan, anchor = self._call.plan, None
-        pullback = plan.pullback(given, wanted) if given else None
-        read = pullback.residuals if pullback else ()
-        residuals = dict(zip(read, stages.recover(self._inputs, self._stored, read), strict=True))
-        if torch.is_grad_enabled():
-            active = [n for n in read if n in plan.derivatives.differentiable_residuals]
-            reach = tuple(self._reached.intersection(plan.wanted))
-            *attached, anchor = Results.apply(
-                (
-                    _Branch(self._call, self._tokens[-1], active, reach),
-                    [*map(residuals.get, active), _new_token(plan)],
-                ),
-                *(self._tokens[k] for k in plan.groups_of(reach)),
-            )
-            residuals.update(zip(active, attached, strict=True))
-        elif given and given[-1] < len(plan.computation.outputs):
+        plan = self._call.plan
+        pullback = plan.pullback(given, wanted, watch) if given else None
+        with without_transforms():
+            residuals, anchor = self._recover(stages, pullback.residuals if pullback else ())
+        if (
+            anchor is None
+            and given
+            and given[-1] < len(plan.computation.outputs)
+            and not watch.taps
+        ):
             plan.given = given
         if not (pullback and pullback.found):
             return {}, anchor
-        inputs = [self._inputs[n] for n in pullback.inputs]
-        operands = [*inputs, *residuals.values(), *cotangents]
-        gradients = plan.op_of(pullback, operands)(*operands, anchor=anchor)
+        operands = [self._inputs[n] for n in pullback.inputs]
+        operands += (*residuals, *(self._cotangents[n] for n in given))
+        op = plan.op_of(pullback, operands)
+        gradients = call_transformed(op, operands, anchor, may_be_batched=True)
         return dict(zip(pullback.found, gradients, strict=True)), anchor
+
+    def _recover(self, stages: Stages, read: Positions) -> tuple[Tensors, torch.Tensor | None]:
+        call, plan = self._call, self._call.plan
+        shapes = call.shapes[len(plan.computation.inputs) :] or [None] * len(
+            plan.computation.outputs
+        )
+        values = stages.recover(self._inputs, self._stored, read, shapes)
+        if not torch.is_grad_enabled():
+            return values, None
+        residuals = dict(zip(read, values, strict=True))
+        active = [n for n in read if n in plan.derivatives.differentiable_residuals]
+        reach = tuple(self._reached.intersection(plan.wanted))
+        taps = [self._taps[n] for n in sorted(self._taps)]
+        *attached, anchor = _Branch(call, self._tokens[-1], active, taps, reach).attach(
+            [*map(residuals.__getitem__, active), _new_token(plan)],
+            [self._tokens[k] for k in plan.groups_of(reach)],
+        )
+        residuals.update(zip(active, attached, strict=True))
+        return list(residuals.values()), anchor
 
 
 # By call and backward pass. The pass owns them, so they end with it even if it fails.
@@ -314,11 +382,11 @@ class Results(torch.autograd.Function):
 
     @staticmethod
     @torch.compiler.disable
-    def backward(ctx: Any, *cotangents: Any) -> tuple[None, ...]:
+    def backward(ctx: Any, *cotangents: Any) -> tuple[torch.Tensor | None, ...]:
         branch = ctx.branch
         key = branch.call, _internals.current_backward_pass()
         if (visit := _visits.get(key)) is None:
             visit = _visits[key] = _Visit(branch.call, branch.holder.grad_fn)
             _internals.at_end_of_backward_pass(visit.release)
-        visit.receive(branch.positions, cotangents[: len(branch.positions)], branch.reach)
-        return (None,) * len(ctx.needs_input_grad)
+        gradients = visit.enter(branch, cotangents[: len(branch.positions)])
+        return None, *gradients, *[None] * (len(ctx.needs_input_grad) - 1 - len(gradients))

@@ -32,7 +32,12 @@ class Entry:
     def outputs_of(self, function: Function) -> Sequence[TensorType]:
         if self.outputs is not None:
             return self.outputs
-        return [TensorType(x.shape, TORCH_DTYPES[x.dtype]) for x in function.results]  # type: ignore[arg-type]
+        return [TensorType(x.shape, TORCH_DTYPES[x.dtype]) for x in function.results]
+
+    def extents_of(self, inputs: Tensors) -> list[int]:
+        """The shapes of the buffers of those that are dynamic, in a row."""
+        pairs = zip(self.arguments, inputs, strict=True)
+        return [n for type, x in pairs if type.is_dynamic for n in type.buffer_shape(x.shape)]
 
 
 class Target(Hashable, Protocol):

@@ -1,20 +1,23 @@
-"""A pure function on tensors of fixed types."""
+"""A pure function on tensors."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from ..._tracing import ir
 from ..._tracing.array import Array
 from ..._tracing.entry import Entry as TracedEntry
 from ..._transforms.signatures import Input, declare_inputs
 from ...program import Program
+from .._internals.transforms import without_transforms
 from .calls import Call, Entry, Target, Tensors
 from .tensors import TensorType, numpy_dtype, view_as_tensor
 
@@ -34,15 +37,64 @@ class Lifetimes:
     transient: Positions = ()
 
 
+@dataclass(frozen=True)
+class Dependencies:
+    """What the gradient of each output flows to."""
+
+    # Inputs. Eager gives the others None, which an optimizer tells from zeros.
+    reaches: Sequence[frozenset[int]]
+    # Other outputs, which are *taps*. It may be empty if there are none.
+    passes: Sequence[frozenset[int]] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A computation as text, for any target. Its `main` works on the tensors' buffers."""
+
+    text: str
+    inputs: Sequence[TensorType]
+    outputs: Sequence[TensorType]
+    dependencies: Dependencies
+    lifetimes: Lifetimes
+    # The values of further arguments.
+    constants: Sequence[NDArray[Any]]
+
+    @staticmethod
+    def trace(
+        function: ArrayFunction,
+        inputs: Sequence[TensorType],
+        outputs: Sequence[TensorType],
+        dependencies: Dependencies,
+        lifetimes: Lifetimes,
+        labels: Sequence[Sequence[object]] = (),
+    ) -> Source:
+        """`labels` has shapes for the first inputs, whose dynamic extents are equal if theirs are."""
+
+        def declare(type: TensorType, names: Sequence[object] | None) -> Input:
+            shape = [
+                str(name) if extent is None and names else extent
+                for extent, name in zip(type.shape, names or type.shape, strict=True)
+            ]
+            return Input(type.in_memory_order(shape), numpy_dtype(type.dtype), False, "a tensor")
+
+        with ir.tracing(ir.Trace(runs_user_code=not labels)):
+            buffers = declare_inputs(
+                itertools.starmap(declare, itertools.zip_longest(inputs, labels))
+            )
+            results = function([type.load(x) for type, x in zip(inputs, buffers, strict=True)])
+            stored = [type.store(x) for type, x in zip(outputs, results, strict=True)]
+            entry = TracedEntry.close([x._value() for x in buffers], stored)
+        text, arrays = entry.text(largest_embedded=_LARGEST_EMBEDDED)
+        return Source(text, inputs, outputs, dependencies, lifetimes, arrays)
+
+
 @dataclass(eq=False)
 class Computation:
     # Its `main` works on the tensors' buffers.
     program: Program
     inputs: Sequence[TensorType]
     outputs: Sequence[TensorType]
-    # For each output, the inputs that its gradient may flow to. Eager gives the others None, which
-    # an optimizer tells from zeros.
-    reaches: Sequence[frozenset[int]]
+    dependencies: Dependencies
     lifetimes: Lifetimes
     target: Target
     # The values of the last inputs, which callers leave out.
@@ -51,28 +103,28 @@ class Computation:
     skips_zeros: bool = False
 
     @staticmethod
-    def trace(
-        function: ArrayFunction,
-        inputs: Sequence[TensorType],
-        outputs: Sequence[TensorType],
-        reaches: Sequence[frozenset[int]],
-        lifetimes: Lifetimes,
-        target: Target,
-    ) -> Computation:
-        with ir.tracing(ir.Trace()):
-            buffers = declare_inputs(
-                Input(type.buffer_shape, numpy_dtype(type.dtype), False, "") for type in inputs
-            )
-            results = function([type.load(x) for type, x in zip(inputs, buffers, strict=True)])
-            stored = [type.store(x) for type, x in zip(outputs, results, strict=True)]
-            entry = TracedEntry.close([x._value() for x in buffers], stored)
-        text, arrays = entry.text(largest_embedded=_LARGEST_EMBEDDED)
-        with torch.inference_mode(False):
-            constants = [view_as_tensor(np.array(x, order="C")).to(target.device) for x in arrays]
-        inputs = [*inputs, *map(TensorType.of, constants)]
+    def of(source: Source, target: Target, skips_zeros: bool = False) -> Computation:
+        with torch.inference_mode(False), without_transforms():
+            arrays = (np.array(x, order="C") for x in source.constants)
+            constants = [view_as_tensor(x).to(target.device) for x in arrays]
         return Computation(
-            Program(text, "<torch>"), inputs, outputs, reaches, lifetimes, target, constants
+            Program(source.text, "<torch>"),
+            [*source.inputs, *map(TensorType.of, constants)],
+            source.outputs,
+            source.dependencies,
+            source.lifetimes,
+            target,
+            constants,
+            skips_zeros,
         )
+
+    @property
+    def reaches(self) -> Sequence[frozenset[int]]:
+        return self.dependencies.reaches
+
+    @cached_property
+    def is_dynamic(self) -> bool:
+        return any(x.is_dynamic for x in (*self.inputs, *self.outputs))
 
     @cached_property
     def differentiable(self) -> Positions:

@@ -7,14 +7,25 @@ really *stores* is whatever makes one plain backward pass fastest, and gives the
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import torch
 
 from ...program import Program
 from .calls import Call, Entry, Tensors
-from .computation import Computation, Lifetimes, Positions
+from .computation import Computation, Dependencies, Lifetimes, Positions
 from .tensors import TensorType
+
+
+class Watch(NamedTuple):
+    """The taps whose gradients a pullback gives too, and those of them at which it stops."""
+
+    taps: Positions = ()
+    stops: Positions = ()
+
+
+NO_WATCH = Watch()
 
 
 class Derivatives:
@@ -23,19 +34,27 @@ class Derivatives:
     def __init__(self, computation: Computation, wanted: Positions) -> None:
         self.computation, self.wanted = computation, wanted
         lifetimes = computation.lifetimes
-        handle, result_count, _, active = computation.program._handle.return_residuals(
+        handle, self._dynamic_axes, _, active = computation.program._handle.return_residuals(
             "main", wanted, lifetimes.volatile, lifetimes.transient
         )
         self._program = computation.program._with_handle(handle)
-        self.residuals = range(len(computation.outputs), result_count)
+        self.residuals = range(len(computation.outputs), len(self._dynamic_axes))
         self.differentiable_residuals = frozenset(active)
 
+    def type_of(self, position: int, example: torch.Tensor) -> TensorType:
+        """That of an output or a residual."""
+        if position < self.residuals.start:
+            return self.computation.outputs[position]
+        axes = self._dynamic_axes[position]
+        shape = (None if axes >> axis & 1 else n for axis, n in enumerate(example.shape))
+        return TensorType(tuple(shape), example.dtype)
+
     def pull_back(
-        self, given: Positions, wanted: Positions, joint: bool
+        self, given: Positions, wanted: Positions, joint: bool, watch: Watch = NO_WATCH
     ) -> tuple[Program, list[int], list[int]]:
         """Also returns what the program takes before the cotangents, and whose gradients it has."""
         handle, _, kept, found = self._program._handle.pull_back(
-            "main", len(self.residuals), given, wanted, joint
+            "main", len(self.residuals), given, wanted, joint, *watch
         )
         return self._program._with_handle(handle), kept, found
 
@@ -89,9 +108,13 @@ class Stages:
         return dict(zip(found, gradients, strict=True))
 
     def recover(
-        self, inputs: Mapping[int, torch.Tensor], stored: Tensors, residuals: Positions
+        self,
+        inputs: Mapping[int, torch.Tensor],
+        stored: Tensors,
+        residuals: Positions,
+        shapes: Sequence[Sequence[int] | None],
     ) -> Tensors:
-        """The late part computes these from what was stored alone."""
+        """The late part computes these from what was stored alone. `shapes` are the outputs'."""
         if not residuals:
             return ()
         if residuals not in self._recoveries:
@@ -99,36 +122,39 @@ class Stages:
             self._recoveries[residuals] = self._compile_late([n - first for n in residuals], None)
         device = self._computation.target.device
         unused = [inputs[n] for n in self._parts.kept_arguments]
-        unused += [self._computation.outputs[n].empty(device).zero_() for n in self.given]
+        unused += [
+            self._computation.outputs[n].empty(device, shapes[n]).zero_() for n in self.given
+        ]
         return self._recoveries[residuals](unused, stored)[0]
 
 
 class Pullback:
     """The backward pass for any results, as a computation that can be differentiated in turn."""
 
-    def __init__(self, derivatives: Derivatives, given: Positions, wanted: Positions) -> None:
-        self._forward, self._given = derivatives.computation, given
-        self._program, kept, self.found = derivatives.pull_back(given, wanted, joint=False)
+    def __init__(
+        self, derivatives: Derivatives, given: Positions, wanted: Positions, watch: Watch
+    ) -> None:
+        self._derivatives, self._given = derivatives, given
+        # A tap that is found counts on from the inputs.
+        self._program, kept, self.found = derivatives.pull_back(given, wanted, False, watch)
         # It takes these, in this order, and then the cotangents.
-        count, first = len(self._forward.inputs), derivatives.residuals.start
+        count, first = len(derivatives.computation.inputs), derivatives.residuals.start
         self.inputs = tuple(n for n in kept if n < count)
         self.residuals = tuple(n - count + first for n in kept if n >= count)
 
     def computation(self, operands: Tensors) -> Computation:
-        forward = self._forward
-        types = [TensorType(tuple(x.shape), x.dtype) for x in operands]
-        types[: len(self.inputs)] = (forward.inputs[n] for n in self.inputs)
+        forward = self._derivatives.computation
+        types = [forward.inputs[n] for n in self.inputs]
+        positions = (*self.residuals, *self._given)
+        types += map(self._derivatives.type_of, positions, operands[len(types) :])
         cotangents = range(len(types) - len(self._given), len(types))
-        for position, output in zip(cotangents, self._given, strict=True):
-            if output < len(forward.outputs):
-                types[position] = forward.outputs[output]
         volatile = [k for k, n in enumerate(self.inputs) if n in forward.lifetimes.volatile]
         floats = frozenset(n for n, type in enumerate(types) if type.is_differentiable)
         return Computation(
             self._program,
             types,
-            [forward.inputs[n] for n in self.found],
-            [floats] * len(self.found),
+            [(*forward.inputs, *forward.outputs)[n] for n in self.found],
+            Dependencies([floats] * len(self.found)),
             Lifetimes(volatile=(*volatile, *cotangents)),
             forward.target,
             skips_zeros=True,

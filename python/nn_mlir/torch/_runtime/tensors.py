@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from ..._arrays import MAX_RANK, dtype_named
 from ..._tracing.array import Array
 from ..._tracing.dtypes import DType
 from .._internals import contiguous_strides, is_dense, is_zero_tensor
+
+T = TypeVar("T")
 
 _NAMES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"]
 _NAMES += ["bfloat16", "complex64", "complex128"]
@@ -42,7 +45,8 @@ def why_foreign(tensor: torch.Tensor) -> str | None:
 class TensorType:
     """A tensor's axes may lie in memory in any order, such as channels last, at no cost."""
 
-    shape: tuple[int, ...]
+    # None is an extent that may differ between calls.
+    shape: tuple[int | None, ...]
     dtype: torch.dtype
     # The axes from the outermost to the innermost, or None for the usual order.
     order: tuple[int, ...] | None = None
@@ -58,43 +62,73 @@ class TensorType:
     def is_differentiable(self) -> bool:
         return bool(self.dtype.is_floating_point or self.dtype.is_complex)
 
-    @property
-    def buffer_shape(self) -> tuple[int, ...]:
-        return tuple(self.shape[axis] for axis in self.order) if self.order else self.shape
+    @cached_property
+    def is_dynamic(self) -> bool:
+        return None in self.shape
+
+    def in_memory_order(self, items: Sequence[T]) -> tuple[T, ...]:
+        """Takes an item for each axis."""
+        return tuple(items[axis] for axis in self.order) if self.order else tuple(items)
+
+    def buffer_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
+        return self.in_memory_order(shape) + (2,) * self.dtype.is_complex
+
+    def _strides_for(self, shape: Sequence[Any]) -> tuple[int, ...]:
+        dense = contiguous_strides(self.in_memory_order(shape))
+        return tuple(dense[axis] for axis in self._inverse) if self.order else tuple(dense)
 
     @cached_property
-    def strides(self) -> tuple[int, ...]:
-        dense = contiguous_strides(self.buffer_shape)
-        return tuple(dense[axis] for axis in self._inverse) if self.order else tuple(dense)
+    def _strides(self) -> tuple[int, ...] | None:
+        return None if self.is_dynamic else self._strides_for(self.shape)
 
     @cached_property
     def _inverse(self) -> tuple[int, ...]:
         return tuple(np.argsort(self.order or ()).tolist())
 
-    def empty(self, device: torch.device) -> torch.Tensor:
-        return torch.empty_strided(self.shape, self.strides, dtype=self.dtype, device=device)
+    def empty(self, device: torch.device, shape: Sequence[int] | None = None) -> torch.Tensor:
+        """A dynamic type needs a `shape`."""
+        if not self.is_dynamic:
+            return torch.empty_strided(self.shape, self._strides, dtype=self.dtype, device=device)
+        assert shape is not None
+        return torch.empty_strided(shape, self._strides_for(shape), dtype=self.dtype, device=device)
 
     def lay_out(self, tensor: torch.Tensor, device: torch.device, alignment: int) -> torch.Tensor:
         """Copies only a tensor that compiled code cannot read where it lies."""
-        if tensor.shape != self.shape or tensor.dtype != self.dtype:
+        shape = tensor.shape
+        fits = len(shape) == len(self.shape) if self.is_dynamic else shape == self.shape
+        if not fits or tensor.dtype != self.dtype:
             raise RuntimeError(
                 f"a {self.dtype} tensor of shape {self.shape} that nn_mlir saved has become a "
-                f"{tensor.dtype} one of shape {tuple(tensor.shape)}"
+                f"{tensor.dtype} one of shape {tuple(shape)}"
             )
         address = tensor.data_ptr()
         if not address and tensor.numel():
             if not is_zero_tensor(tensor):
                 raise RuntimeError(f"a tensor of shape {self.shape} has had its storage freed")
-            return self.empty(device).zero_()
+            return self.empty(device, shape).zero_()
+        if self.order:
+            is_dense = tensor.stride() == (self._strides or self._strides_for(shape))
+        else:
+            is_dense = tensor.is_contiguous()
         if (
-            (tensor.stride() == self.strides or (not self.order and tensor.is_contiguous()))
+            is_dense
             and tensor.device == device
             and address % alignment == 0
             and not tensor.is_neg()
             and not tensor.is_conj()
         ):
             return tensor
-        return self.empty(device).copy_(tensor.detach(), non_blocking=True)
+        return self.empty(device, shape).copy_(tensor.detach(), non_blocking=True)
+
+    def shape_of(self, buffer_shape: Sequence[int]) -> tuple[int, ...]:
+        shape = buffer_shape[: len(self.shape)]
+        return tuple(shape[axis] for axis in self._inverse) if self.order else tuple(shape)
+
+    def adopt(self, buffer: NDArray[Any]) -> torch.Tensor:
+        """NumPy does the viewing, since autograd forbids changing a view that a node gives."""
+        array = buffer.view(numpy_dtype(self.dtype))
+        array = array[..., 0] if self.dtype.is_complex else array
+        return view_as_tensor(array.transpose(self._inverse) if self.order else array)
 
     def load(self, buffer: Array) -> Array:
         return buffer.transpose(self._inverse) if self.order else buffer
@@ -105,5 +139,5 @@ class TensorType:
 
 def view_as_tensor(array: NDArray[Any]) -> torch.Tensor:
     if array.dtype.kind == "V":
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16).detach()
     return torch.from_numpy(array)

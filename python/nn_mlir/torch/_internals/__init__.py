@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections.abc import Callable, Iterator
-from types import CodeType
 from typing import Any
 
 import torch
 from torch._decomp import decomposition_table
-from torch._dynamo import variables
-from torch._dynamo.exc import TensorifyScalarRestartAnalysis
-from torch._dynamo.symbolic_convert import InstructionTranslator
+from torch._dispatch.python import enable_python_dispatcher as python_dispatcher
 from torch._inductor import inductor_prims
 from torch._ops import HigherOrderOperator, OpOverloadPacket
 from torch._subclasses import fake_tensor
@@ -41,6 +36,7 @@ __all__ = [
     "decomposition_table",
     "inductor_prims",
     "is_in_torch_dispatch_mode",
+    "python_dispatcher",
     "tree_flatten",
     "tree_leaves",
     "tree_map",
@@ -76,6 +72,12 @@ def has_hooks(tensor: torch.Tensor) -> bool:
     return bool(tensor._backward_hooks)
 
 
+def hooks_of(tensor: torch.Tensor) -> dict[int, Any]:
+    """Shows the hooks that are added later too, even once the tensor is gone."""
+    tensor.register_hook(print).remove()
+    return tensor._backward_hooks  # type: ignore[no-any-return]
+
+
 def is_zero_tensor(tensor: torch.Tensor) -> bool:
     """Autograd makes such tensors, which have no memory."""
     return bool(tensor._is_zerotensor())
@@ -98,6 +100,10 @@ def has_kernel(op: Any) -> bool:
     return bool(torch._C._dispatch_has_kernel(op.name()))
 
 
+def is_composite(op: Any) -> bool:
+    return bool(op._can_decompose())
+
+
 def unwrap(tensor: FunctionalTensor) -> torch.Tensor:
     """The traced tensor that has the present value of `tensor`."""
     torch._sync(tensor)
@@ -112,13 +118,8 @@ def mutation_count(tensor: FunctionalTensor) -> int:
 
 current_backward_pass = torch._C._current_graph_task_id
 at_end_of_backward_pass = torch.autograd.Variable._execution_engine.queue_callback
-is_batched = torch._C._functorch.is_legacy_batchedtensor
-
-
-def is_under_transform() -> bool:
-    """Compiled code would drop the tangents or the batch axis that a tensor then carries."""
-    in_forward_mode = torch.autograd.forward_ad._current_level >= 0
-    return in_forward_mode or torch._C._functorch.peek_interpreter_stack() is not None
+is_profiling = torch.autograd._profiler_enabled
+profiler_range = torch._C._profiler._RecordFunctionFast
 
 
 def has_saved_tensors_hooks() -> bool:
@@ -150,56 +151,7 @@ def allows_tf32(op: str) -> bool:
     return bool(torch._C._get_fp32_precision_getter("cuda", op) == "tf32")
 
 
-# Dynamo, and the targets of its nodes.
+# The targets of Dynamo's nodes.
 
 set_grad_enabled = torch._C._set_grad_enabled
 log_api_usage = torch._C._log_api_usage_once
-allow_requires_grad = torch._C._functorch.set_inplace_requires_grad_allowed
-
-
-@contextlib.contextmanager
-def tracing_autograd_calls() -> Iterator[None]:
-    with torch._dynamo.config.patch(trace_autograd_ops=True):
-        yield
-
-
-def restart_tracing() -> None:
-    """The one request to start again that Dynamo takes from a backend."""
-    InstructionTranslator.current_tx().speculation_log.clear()
-    raise TensorifyScalarRestartAnalysis
-
-
-def traced_code() -> list[CodeType]:
-    """The functions that Dynamo has entered so far, in order."""
-    return list(torch._guards.TracingContext.get().traced_code)
-
-
-def traced_frames() -> Iterator[CodeType]:
-    """The functions that Dynamo is in the middle of, from the innermost."""
-    frame = InstructionTranslator.current_tx().output.current_tx
-    while frame:
-        yield frame.f_code
-        frame = getattr(frame, "parent", None)
-
-
-def watch_functions(around: Callable[[Any], contextlib.AbstractContextManager[None]]) -> None:
-    """Dynamo will trace each call of an `autograd.Function` within `around(its class)`."""
-    trace = variables.AutogradFunctionVariable.call_apply
-
-    def watched(self: Any, *args: Any, **kwargs: Any) -> Any:
-        with around(self.fn_cls):
-            return trace(self, *args, **kwargs)
-
-    variables.AutogradFunctionVariable.call_apply = watched
-
-
-def watch_grad_mode(notify: Callable[[], None]) -> None:
-    """Calls `notify` whenever traced code sets or reads the grad mode: Dynamo then guards on it."""
-    guard = variables.GradModeVariable._guards_singleton
-
-    class Watched:
-        def __get__(self, instance: object, owner: type) -> Any:
-            notify()
-            return guard
-
-    variables.GradModeVariable._guards_singleton = Watched()

@@ -1,0 +1,185 @@
+"""Where the backend reaches into Dynamo. What it changes holds only while Dynamo traces for it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from types import CodeType
+from typing import Any, Protocol
+from unittest.mock import patch
+
+import torch
+from torch._dynamo import convert_frame, variables
+from torch._dynamo.exc import TensorifyScalarRestartAnalysis, Unsupported
+from torch._dynamo.output_graph import OutputGraph
+from torch._dynamo.symbolic_convert import InstructionTranslator
+
+
+class Listener(Protocol):
+    def recompiled(self, code: CodeType, reason: str) -> None: ...
+    def broke(self, reason: str, stack: list[traceback.FrameSummary]) -> None: ...
+    def gave_up(self, code: CodeType, reason: str, keeps_changing: bool) -> None: ...
+
+
+class _Tracing(threading.local):
+    is_for_backend = False
+
+
+_tracing = _Tracing()
+
+
+def is_tracing_for_backend() -> bool:
+    return _tracing.is_for_backend
+
+
+def _allow_transforms(translator: Any) -> None:
+    """Replaces Dynamo's refusal to trace under a transform, which runs before each trace."""
+    mode = translator.output.fake_mode
+    dispatch, aten = mode.dispatch, torch.ops.aten
+
+    def with_real_zeros(op: Any, *args: Any) -> Any:
+        # Forward mode's zeros without memory fail among fake tensors.
+        return dispatch(
+            aten.zeros.default if op is aten._efficientzerotensor.default else op, *args
+        )
+
+    mode.dispatch = with_real_zeros
+
+
+_require_grad = variables.TensorVariable.method_requires_grad_
+
+
+def _require_grad_of_input(self: Any, tx: Any, requires_grad: Any = True) -> Any:
+    """Dynamo would break the graph, and so part a model from the gradient of its result."""
+    wanted = requires_grad is True or requires_grad.as_python_constant()
+    fake = self.as_proxy().node.meta["example_value"]
+    if not (self.source and wanted and fake.is_floating_point()) or fake.requires_grad:
+        return _require_grad(self, tx, requires_grad)
+    tx.output.create_proxy("call_method", "requires_grad_", (self.as_proxy(),), {})
+    fake.requires_grad_()
+    self.requires_grad = True
+    return self
+
+
+_tracing_states = variables.torch.tracing_state_functions
+
+
+def _tracing_states_for_leaves() -> dict[Any, Any]:
+    """Libraries skip `requires_grad_()` when compiled, for Dynamo's sake. Here they need not."""
+    states: dict[Any, Any] = _tracing_states()
+    if "requires_grad_" in next(traced_frames()).co_names:
+        return {**states, torch.compiler.is_compiling: False}
+    return states
+
+
+@contextlib.contextmanager
+def _adapted(takes_whole_steps: bool, listener: Listener, code: CodeType) -> Iterator[None]:
+    find_reasons = convert_frame.get_and_maybe_log_recompilation_reasons
+    compile_subgraph, reasons = OutputGraph.compile_subgraph, ["its guards failed"]
+
+    def note_recompilation(*args: Any, **kwargs: Any) -> Any:
+        found = find_reasons(*args, **kwargs)
+        reasons.extend(found[:1])
+        listener.recompiled(code, reasons[-1])
+        return found
+
+    def note_break(self: Any, tx: Any, reason: Any, *args: Any, **kwargs: Any) -> Any:
+        if reason.graph_break:
+            listener.broke(reason.reason, reason.user_stack)
+        return compile_subgraph(self, tx, reason, *args, **kwargs)
+
+    changes: list[Any] = [
+        patch.object(_tracing, "is_for_backend", True),
+        patch.object(convert_frame, "get_and_maybe_log_recompilation_reasons", note_recompilation),
+        patch.object(OutputGraph, "compile_subgraph", note_break),
+        patch.object(InstructionTranslator, "_throw_if_in_functorch", _allow_transforms),
+        # This guards against a loss in AOTAutograd, which the backend does not use.
+        patch.object(OutputGraph, "_check_requires_grad_intermediate_outputs", lambda *_: None),
+        torch._dynamo.config.patch(allow_rnn=True),
+        # Extents that happen to be equal need not stay so.
+        torch.fx.experimental._config.patch(use_duck_shape=False),
+    ]
+    if takes_whole_steps:
+        changes += [
+            patch.object(variables.TensorVariable, "method_requires_grad_", _require_grad_of_input),
+            patch.object(variables.torch, "tracing_state_functions", _tracing_states_for_leaves),
+            torch._dynamo.config.patch(
+                trace_autograd_ops=True,
+                capture_dynamic_output_shape_ops=True,
+                capture_scalar_outputs=True,
+            ),
+        ]
+    with contextlib.ExitStack() as stack:
+        for change in changes:
+            stack.enter_context(change)
+        try:
+            yield
+        except Unsupported as error:
+            keeps_changing = "recompile limit" in str(error).lower()
+            listener.gave_up(code, reasons[-1] if keeps_changing else str(error), keeps_changing)
+            raise
+
+
+def adapt_to(backends: dict[Any, bool], listener: Listener) -> None:
+    """Takes each of the backend's entry points, with whether it captures whole steps."""
+    compile_frame = convert_frame._compile
+    variables.TorchInGraphFunctionVariable._get_handlers()
+
+    @functools.wraps(compile_frame)
+    def adapted(code: CodeType, *args: Any, **kwargs: Any) -> Any:
+        compiler = args[4]
+        while inner := getattr(compiler, "_torchdynamo_orig_backend", None):
+            compiler = inner
+        compiler = getattr(compiler, "compiler_fn", compiler)
+        for backend, takes_whole_steps in backends.items():
+            if compiler is backend:
+                with _adapted(takes_whole_steps, listener, code):
+                    return compile_frame(code, *args, **kwargs)
+        return compile_frame(code, *args, **kwargs)
+
+    convert_frame._compile = adapted
+
+
+def restart_tracing() -> None:
+    """The one request to start again that Dynamo takes from a backend."""
+    InstructionTranslator.current_tx().speculation_log.clear()
+    raise TensorifyScalarRestartAnalysis
+
+
+def traced_code() -> list[CodeType]:
+    """The functions that Dynamo has entered so far, in order."""
+    return list(torch._guards.TracingContext.get().traced_code)
+
+
+def traced_frames() -> Iterator[CodeType]:
+    """The functions that Dynamo is in the middle of, from the innermost."""
+    frame = InstructionTranslator.current_tx().output.current_tx
+    while frame:
+        yield frame.f_code
+        frame = getattr(frame, "parent", None)
+
+
+def watch_functions(around: Callable[[Any], contextlib.AbstractContextManager[None]]) -> None:
+    """Dynamo will trace each call of an `autograd.Function` within `around(its class)`."""
+    trace = variables.AutogradFunctionVariable.call_apply
+
+    def watched(self: Any, *args: Any, **kwargs: Any) -> Any:
+        with around(self.fn_cls):
+            return trace(self, *args, **kwargs)
+
+    variables.AutogradFunctionVariable.call_apply = watched
+
+
+def watch_grad_mode(notify: Callable[[], None]) -> None:
+    """Calls `notify` whenever traced code sets or reads the grad mode: Dynamo then guards on it."""
+    guard = variables.GradModeVariable._guards_singleton
+
+    class Watched:
+        def __get__(self, instance: object, owner: type) -> Any:
+            notify()
+            return guard
+
+    variables.GradModeVariable._guards_singleton = Watched()

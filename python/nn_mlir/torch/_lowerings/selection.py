@@ -1,0 +1,65 @@
+"""Ops whose sizes depend on what a tensor holds."""
+
+import nn_mlir as nn
+
+from ..._tracing import dtypes, primitives, sizes
+from ..._tracing.arguments import as_size
+from ..._tracing.array import Array
+from .operands import convert, require
+from .registry import Result, UnsupportedError, aten, lowering
+
+
+def _extent(count: Array) -> sizes.Size:
+    return sizes.largest(as_size(count), 0)
+
+
+def true_positions(mask: Array) -> Array:
+    """Those in `mask.ravel()`, in order."""
+    chosen = convert(mask.ravel(), dtypes.INT64)
+    count = _extent(chosen.sum())
+    # The others all go to one more place.
+    places = nn.where(mask.ravel(), nn.cumsum(chosen) - 1, chosen.sum())
+    positions = primitives.scatter_add(primitives.iota(chosen._sizes), places, (count + 1,), 0)
+    return primitives.slice_along(positions, 0, 0, count)
+
+
+def true_indices(mask: Array) -> list[Array]:
+    """A vector for each axis."""
+    rest, indices = true_positions(mask), []
+    for extent in reversed(mask.shape[1:]):
+        divisor = nn.maximum(extent, 1)
+        outer = primitives.elementwise("arith.divsi", rest, convert(divisor, dtypes.INT64))
+        indices.append(rest - outer * divisor)
+        rest = outer
+    return [rest, *reversed(indices)]
+
+
+@lowering(aten.nonzero.default)
+def nonzero(out: Result, x: Array) -> Array:
+    indices = nn.stack(true_indices(nn.atleast_1d(x != 0)), 1)
+    return indices if x.ndim else indices[:, :0]
+
+
+@lowering(aten.masked_select.default)
+def masked_select(out: Result, x: Array, mask: Array) -> Array:
+    x, mask = nn.broadcast_arrays(x, mask)
+    return primitives.gather(x.ravel(), true_positions(mask != 0), 0)
+
+
+@lowering(aten.repeat_interleave.Tensor)
+def repeat_interleave(out: Result, counts: Array) -> Array:
+    require(counts >= 0, "repeats can not be negative")
+    ends = nn.cumsum(convert(nn.maximum(counts, 0).ravel(), dtypes.INT64))
+    total = _extent(nn.maximum(counts, 0).sum())
+    if out.known_sizes is not None:
+        sizes.require_equal(out.sizes[0], total, "output_size is {0}, but the repeats sum to {1}")
+    # A position's number is that of the runs that end before it or at it.
+    endings = primitives.scatter_add(nn.ones_like(ends), ends, (total + 1,), 0)
+    return convert(primitives.slice_along(nn.cumsum(endings), 0, 0, total), out.dtype)
+
+
+@lowering(aten._local_scalar_dense.default)
+def item(out: None, x: Array) -> Array:
+    if not dtypes.is_integer(x.dtype):
+        raise UnsupportedError("it gives a data-dependent size or number")
+    return convert(x.reshape(()), dtypes.INT64)
