@@ -15,7 +15,7 @@ from pathlib import Path
 
 import torch
 from opinfo import refusals
-from opinfo.cases import OPS
+from opinfo.cases import FORMS, OPS
 from opinfo.checking import VERDICTS, Report, check, claimed_ops
 
 import nn_mlir
@@ -27,14 +27,15 @@ def parse_arguments():
     parser.add_argument("--dtypes", default="float32,float64")
     parser.add_argument("--order", type=int, default=1, help="of the highest derivative")
     parser.add_argument("--most", type=int, help="samples of each op (default: all)")
+    parser.add_argument("--form", choices=FORMS, default="plain", help="of each sample")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--reports", type=Path, default=Path("build/opinfo"), help="a directory")
     parser.add_argument("--resume", action="store_true", help="keep the reports with no failure")
     parser.add_argument("--refusals", action="store_true", help="list why ops are unsupported")
     parser.add_argument("--update-refusals", action="store_true", help="accept the refusals found")
     options = parser.parse_args()
-    if options.update_refusals and options.most:
-        parser.error("--update-refusals needs all the samples")
+    if options.update_refusals and (options.most or options.form != "plain"):
+        parser.error("--update-refusals needs all the samples, in the plain form")
     for pattern in options.names:
         if not fnmatch.filter(OPS, pattern):
             parser.error(f"no OpInfo is named {pattern}")
@@ -42,7 +43,7 @@ def parse_arguments():
 
 
 def path_of(options, task):
-    return options.reports / f"{'.'.join(task)}.order{options.order}.json"
+    return options.reports / f"{'.'.join(task)}.{options.form}{options.order}.json"
 
 
 def save(options, task, report, seconds=0):
@@ -72,8 +73,17 @@ def work(options, tasks, taken):
         save(options, task, failure("the process ended while checking it"))
         start = time.process_time()
         try:
-            expected = None if options.update_refusals else {y for x, y in listed if x == name}
-            report = check(OPS[name], getattr(torch, dtype), options.order, options.most, expected)
+            expected = {y for x, y in listed if x == name}
+            if options.update_refusals or options.form == "flattened":
+                expected = None
+            report = check(
+                OPS[name],
+                getattr(torch, dtype),
+                options.order,
+                options.most,
+                expected,
+                options.form,
+            )
         except Exception:
             report = failure(traceback.format_exc())
         save(options, task, report, time.process_time() - start)

@@ -7,9 +7,9 @@ import torch
 from comparing import assert_matches_eager, compiled, derivatives, random
 from torch.nn import functional
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 import nn_mlir.torch
-from torch.utils.checkpoint import checkpoint
 
 
 def test_in_place_ops_on_intermediates():

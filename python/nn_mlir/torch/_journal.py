@@ -54,9 +54,14 @@ def _gist(message: str) -> str:
     return f"{title}: {explanation[1]}" if explanation else title
 
 
+def _failed_guard(reason: str) -> str:
+    """Without the number of the earlier trace, and without Dynamo's comment."""
+    return re.sub(r"^\d+/\d+: |\s+#.*", "", _gist(reason))
+
+
 class DynamoListener:
     def recompiled(self, code: CodeType, reason: str) -> None:
-        cause = _gist(reason).partition(": ")[2] or reason
+        cause = _failed_guard(reason)
         note(Event("recompile", f"Dynamo traces {code.co_name} again: {cause}", _start_of(code)))
 
     def broke(self, reason: str, stack: list[traceback.FrameSummary]) -> None:
@@ -64,11 +69,9 @@ class DynamoListener:
         note(Event("cut", f"Dynamo breaks the graph: {_gist(reason)}", location))
 
     def gave_up(self, code: CodeType, reason: str, keeps_changing: bool) -> None:
-        cause = (
-            f"it would be compiled at each call: {_gist(reason)}"
-            if keeps_changing
-            else _gist(reason)
-        )
+        cause = _gist(reason)
+        if keeps_changing:
+            cause = f"it would be compiled at each call: {_failed_guard(reason)}"
         note(Event("fallback", f"{code.co_name} runs in eager: {cause}", _start_of(code)))
         if keeps_changing:
             warn_of_fallback(f"nn_mlir runs {code.co_name} in eager: {cause}", _start_of(code))

@@ -2,9 +2,10 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing._internal import common_methods_invocations
 from torch.testing._internal.common_device_type import (
     onlyCUDA,
@@ -98,6 +99,7 @@ class Case:
     order: int
     # Its values are drawn, or are whatever the memory held.
     is_random: bool = False
+    is_dynamic: bool = False
 
     def arguments(self):
         return list(map(_copy, self.tensors))
@@ -140,6 +142,31 @@ def _case(op, number, sample, order):
 
     tensors = [leaves[place] for place in places]
     return Case(number, sample.summary(), call, tensors, order, op.has_nondeterministic_output)
+
+
+def _flattened(case):
+    """The ATen ops of the case's first gradients, as `make_fx` lists them. None if it has none."""
+
+    def gradients(*tensors):
+        outputs = [y for y in case.function(*tensors) if y.requires_grad]
+        inputs, cotangents = [x for x in tensors if x.requires_grad], [y.cos() for y in outputs]
+        found = torch.autograd.grad(outputs, inputs, cotangents, allow_unused=True)
+        return [x.clone() for x in found if x is not None]
+
+    if not case.expected.gradients or case.is_random:
+        return None
+    try:
+        graph = make_fx(gradients)(*case.arguments())
+    except RuntimeError:
+        return None
+    return replace(case, function=graph.forward)
+
+
+FORMS = {
+    "plain": lambda case: case,
+    "dynamic": lambda case: replace(case, is_dynamic=True),
+    "flattened": _flattened,
+}
 
 
 def cases_of(op, dtype, order):

@@ -8,13 +8,15 @@ from dataclasses import dataclass, field, replace
 
 import torch
 from capturing import capture_nodes
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from nn_mlir.torch import UnsupportedError, backend
 from nn_mlir.torch._capture.walk import Cuts
 from nn_mlir.torch._lowerings import registry
 from nn_mlir.torch._runtime.tensors import why_foreign
 
-from .cases import Outcome, cases_of, differentiate, is_inexact, tolerances_of, widened
+from .cases import FORMS, Outcome, cases_of, differentiate, is_inexact, tolerances_of, widened
 from .refusals import kind_of
 
 VERDICTS = ("passed", "rounded", "random", "unsupported", "failed")
@@ -72,6 +74,12 @@ class Report:
         self.failures.append(f"sample {case.number}, {case.summary}: {' '.join(reason.split())}")
 
 
+def _symbolic(tensors):
+    """Examples as Dynamo gives them once all extents have changed."""
+    mode = FakeTensorMode(shape_env=ShapeEnv())
+    return [mode.from_tensor(x.detach().clone(), static_shapes=False) for x in tensors]
+
+
 def _graph_of(cases, arguments):
     """Like one of Dynamo's, with a call for each case."""
     graph, outputs = torch.fx.Graph(), []
@@ -80,6 +88,8 @@ def _graph_of(cases, arguments):
         node.meta["example_value"] = value
         return node
 
+    if cases[0].is_dynamic:
+        arguments = list(map(_symbolic, arguments))
     inputs = [[with_example(graph.placeholder("x"), x) for x in each] for each in arguments]
     for case, operands in zip(cases, inputs, strict=True):
         results = case.expected.values[: len(case.expected.values) - len(operands)]
@@ -197,7 +207,7 @@ def _check_batch(op, cases, report, is_screened=False):
         report.differentiated += bool(gradients) and verdict != "random"
 
 
-def check(op, dtype, order=1, most=None, expected=()):
+def check(op, dtype, order=1, most=None, expected=(), form="plain"):
     """Takes all of the op's samples, or `most` that are evenly spaced among them.
 
     A refusal fails unless its kind is `expected`. None stands for every kind.
@@ -209,7 +219,7 @@ def check(op, dtype, order=1, most=None, expected=()):
     if most and len(cases) > most:
         report.left_out = len(cases) - most
         cases = [cases[n * len(cases) // most] for n in range(most)]
-    for case in cases:
+    for case in filter(None, (FORMS[form](case) for case in cases)):
         values = case.expected.values
         if len(values) == len(case.tensors):
             report.refuse("it gives no tensor")

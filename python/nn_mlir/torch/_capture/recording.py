@@ -23,7 +23,7 @@ from .._internals import (
     without_dispatch_modes,
 )
 from .._lowerings.decompositions import decomposition_of
-from .._lowerings.substitutes import SUBSTITUTES
+from .._lowerings.substitutes import CALL_SUBSTITUTES, SUBSTITUTES
 from .._nodes import tensors_in
 
 
@@ -80,6 +80,11 @@ class _Supervisor(TorchDispatchMode):
         return SUBSTITUTES.get(op, op)(*args, **(kwargs or {}))
 
 
+class _Substitution(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return CALL_SUBSTITUTES.get(op, op)(*args, **(kwargs or {}))
+
+
 @contextlib.contextmanager
 def recording(
     environment: Any, records: bool, save: Callable[[torch.Tensor], None]
@@ -99,5 +104,5 @@ def recording(
 
 @contextlib.contextmanager
 def functionalized() -> Iterator[None]:
-    with FunctionalTensorMode(), _Supervisor():
+    with FunctionalTensorMode(), _Supervisor(), _Substitution():
         yield

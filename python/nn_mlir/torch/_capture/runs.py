@@ -25,6 +25,7 @@ from .steps import Call, Derivative, steps_behind
 from .symbols import given_symbol, substitute, symbols_in
 from .tensors import History, Origin, Tensor, captured_in, histories_behind
 from .trace import NeedsOtherSymbols, Trace
+from .translation import MISSING_RESULT
 from .walk import Cuts, Walk
 
 _NUMBER = TensorType((), torch.int64)
@@ -103,6 +104,7 @@ class _Ending:
         self._results = [trace.read(x).term for x in self._computed]
         self._results += (trace.symbols[x] for x in self._found)
         self._steps = steps_behind(self._results, [x for x in trace.steps if x.has_effects])
+        self._read = {*self._results, *(term for step in self._steps for term in step.inputs)}
         self._histories = [trace.history_of(x.state) for x in self._computed]
         self._taps: list[Tensor] = []
 
@@ -120,8 +122,11 @@ class _Ending:
             return walk.cut_at(list(trace.leaf_makers.values()), "autograd needs its result later")
         cuts = Cuts()
         for step in self._steps:
-            if isinstance(step, Call) and step.summary.refusal and step.node:
-                cuts.fallbacks.setdefault(walk.positions[step.node], step.summary.refusal)
+            if not (isinstance(step, Call) and step.node):
+                continue
+            is_missed = any(step.results[n] in self._read for n in step.summary.missing)
+            if reason := step.summary.refusal or MISSING_RESULT * is_missed:
+                cuts.fallbacks.setdefault(walk.positions[step.node], reason)
         if len(walk.nodes) > 1:
             reason = "it writes through an alias of which autograd knows nothing"
             cuts.alone = {walk.positions[node]: reason for node in trace.hidden_writers}
@@ -195,8 +200,7 @@ class _Ending:
             for position, x in reversed(list(enumerate(trace.inputs)))
             for axis, extent in enumerate(x.layout.shape)
         }
-        read = {term for step in self._steps for term in step.inputs}
-        needed = [x for x, term in trace.symbols.items() if term in read and not term.step]
+        needed = [x for x, term in trace.symbols.items() if term in self._read and not term.step]
         passed = [x for x in needed if x not in axes]
 
         def write(arrays: Sequence[Array]) -> list[Array]:

@@ -167,12 +167,15 @@ class Segment:
         context = self._context()
         family = self._names, context, target
         operands = {node: values[node] for node in self._operands}
-        signature, sizes = self._signer.sign(
-            list(operands.values()),
-            list(map(self._origin, tensors)),
-            (is_under_transform(), is_in_forward_mode()),
-            is_static=has_static_variant(family, tuple(x.shape for x in tensors)),
-        )
+        transforms = is_under_transform(), is_in_forward_mode()
+        described = list(operands.values()), list(map(self._origin, tensors)), transforms
+        signature, sizes = self._signer.sign(*described)
+        # Code for fixed sizes is faster, so a size that was met before it changed keeps that.
+        if (
+            has_static_variant(family, tuple(x.shape for x in tensors))
+            and signature.has_only_extents
+        ):
+            signature, sizes = self._signer.sign(*described, is_static=True)
         plans, objectors = self._plans.setdefault((signature, context), []), []
         for plan in plans:
             if isinstance(plan, Cuts) or not (objectors := plan.find_objectors(sizes)):

@@ -58,6 +58,12 @@ class Signature(NamedTuple):
     is_transformed: bool
     has_tangents: bool
 
+    @property
+    def has_only_extents(self) -> bool:
+        """Whether the tensors' shapes decide all the sizes."""
+        extents = {extent for tensor in self.tensors for extent in tensor.shape}
+        return all(leaf in extents for leaf in self.leaves if isinstance(leaf, Size))
+
 
 def describe_leaf(leaf: Any) -> Hashable:
     if isinstance(leaf, float):
@@ -95,7 +101,6 @@ def _labels_of(example: Any) -> Any:
 class Signer:
     def __init__(self, operands: Sequence[Node]) -> None:
         self._labels = [list(map(_labels_of, tree_leaves(example_of(x)))) for x in operands]
-        self.is_dynamic = any(map(any, self._labels))
 
     def sign(
         self,

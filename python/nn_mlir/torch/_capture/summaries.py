@@ -29,7 +29,6 @@ from .._internals import (
     version_of,
 )
 from .._internals.symbols import SYMBOLIC, GuardOnDataDependentSymNode, SymbolicSizes
-from .._lowerings.substitutes import CALL_SUBSTITUTES
 from .layouts import Layout
 from .recording import functionalized, recording
 from .symbols import Hints, substitute
@@ -87,6 +86,8 @@ class Summary:
     fragment: Fragment | None = None
     # Why there is no fragment, which matters only if a result is needed.
     refusal: str = ""
+    # The positions of the results for which it gives mere zeros.
+    missing: frozenset[int] = frozenset()
     operand_count: int = 0
     symbols: Sequence[sympy.Symbol] = ()
     new_symbols: Sequence[sympy.Symbol] = ()
@@ -97,7 +98,7 @@ class Summary:
 def apply(target: Target, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     if isinstance(target, str):
         return getattr(args[0], target)(*args[1:], **kwargs)
-    return CALL_SUBSTITUTES.get(target, target)(*args, **kwargs)
+    return target(*args, **kwargs)
 
 
 class _Source(torch.autograd.Function):
@@ -255,6 +256,7 @@ def _summarize(
         summary.fragment = translation.write(experiment.fakes, layouts, hints)
     except UnsupportedError as error:
         summary.refusal = error.message
+    summary.missing = frozenset(translation.missing)
     return summary
 
 
@@ -277,9 +279,13 @@ def summarize(
         rest = {symbol: hint for symbol, hint in hints.items() if symbol not in fixed}
         return summarize(target, bind_fixed, [x.replace(fixed) for x in layouts], active, rest)
 
-    # A batch can mostly stay dynamic where an image's extents cannot.
-    batch = layouts[0].shape[:1] if layouts else ()
-    fixed = {symbol: hint for symbol, hint in hints.items() if symbol not in batch} or dict(hints)
+    # Mostly only a filter must be static, or else an image's extents. A batch seldom must.
+    shape = layouts[0].shape if layouts else ()
+    choices = (
+        {x: hints[x] for x in hints if x not in kept}
+        for kept in (shape[:1] + shape[2:], shape[:1], ())
+    )
+    fixed = next(filter(None, choices))
     static = with_fixed(fixed)
     # An op that cannot be compiled at all is no reason to fix a size.
     if static.failure or static.refusal:

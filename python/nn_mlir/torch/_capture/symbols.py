@@ -134,6 +134,11 @@ class Bindings(dict[Any, Size]):
 
     def _apply(self, expression: Any) -> Array:
         name = type(expression).__name__
+        if name == "Piecewise":
+            values, conditions = (
+                list(map(self.operand, x)) for x in zip(*expression.args, strict=True)
+            )
+            return nn.select(conditions[:-1], values[:-1], values[-1])
         if name not in _ON_ARRAYS:
             raise TraceError(f"a size is computed with {name}")
         result: Array = _ON_ARRAYS[name](*map(self.operand, expression.args))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -31,17 +30,11 @@ from .overflow import refuse_overflow
 from .recording import Op
 from .symbols import Bindings, Hints, symbols_in
 
+MISSING_RESULT = "one of the results that are used is not compiled"
+
 
 class NeedsStaticSizes(Exception):  # noqa: N818
     """A call failed with symbolic sizes, and may not with fixed ones."""
-
-
-@functools.cache
-def _parameter_count(function: Callable[..., Any]) -> int | None:
-    parameters = inspect.signature(function).parameters.values()
-    if any(x.kind == x.VAR_POSITIONAL for x in parameters):
-        return None
-    return sum(x.kind != x.KEYWORD_ONLY for x in parameters)
 
 
 def _in_schema_order(op: Op) -> list[Any]:
@@ -90,11 +83,15 @@ class Translation:
         self.new_symbols = [x for x in symbols_in(shown) if x in self._unknown]
 
         self._used = {id(x) for x, _ in results}
+        self._read: set[int] = set()
+        # The positions of the results that only eager's own kernels have a use for.
+        self.missing: set[int] = set()
         self._ops: list[Op] = []
         for op in reversed(ops):
             defines = self._unknown.intersection(symbols_in(self._numbers_of(op.result)))
             if defines or _has_effects(op) or self._used & set(map(id, tensors_in(op.result))):
-                self._used.update(map(id, tensors_in((op.args, op.kwargs))))
+                self._read.update(map(id, tensors_in((op.args, op.kwargs))))
+                self._used |= self._read
                 self._ops.insert(0, op)
 
     def _numbers_of(self, value: Any) -> Iterator[Any]:
@@ -209,20 +206,20 @@ class Translation:
         rule, has_several = RULES[target], isinstance(op.result, tuple | list)
         fakes = op.result if has_several else [op.result]
         expected = [self._expect(x, id(x) in self._used or not has_several) for x in fakes]
-        arguments = [
-            expected if has_several else expected[0],
-            *([self._seeds[self._draws[id(op)]]] if rule.random else []),
-            *map(self._convert, given),
-        ]
-        made = rule.function(*arguments[: _parameter_count(rule.function)])
+        seeds = [self._seeds[self._draws[id(op)]]] if rule.random else []
+        arguments = [*seeds, *map(self._convert, given)]
+        made = rule.apply(expected if has_several else expected[0], arguments)
         for fake, result, array in zip(
             fakes, expected, made if has_several else [made], strict=True
         ):
             if isinstance(fake, SYMBOLIC):
                 self._define(fake, lambda array=array: as_size(array))  # type: ignore[misc]
             elif result and result.used:
+                if array is None and id(fake) in self._read:
+                    raise UnsupportedError(MISSING_RESULT)
                 if array is None:
-                    raise UnsupportedError("one of the results that are used is not compiled")
+                    self.missing.update(n for n, (x, _) in enumerate(self._results) if x is fake)
+                    array = primitives.filled(0, result.sizes, result.dtype)
                 self._arrays[id(fake)] = self._conform(target, lift(array), fake)
 
     def _define(self, number: Any, find: Callable[[], sizes.Size]) -> None:

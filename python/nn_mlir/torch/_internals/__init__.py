@@ -101,7 +101,7 @@ def has_kernel(op: Any) -> bool:
 
 
 def is_composite(op: Any) -> bool:
-    return bool(op._can_decompose())
+    return has_kernel(op) and bool(op._can_decompose())
 
 
 def unwrap(tensor: FunctionalTensor) -> torch.Tensor:

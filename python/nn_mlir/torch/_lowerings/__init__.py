@@ -4,6 +4,7 @@ from . import (  # noqa: F401
     activations,
     aliases,
     attention,
+    backward,
     clamps,
     complex,
     convolution,

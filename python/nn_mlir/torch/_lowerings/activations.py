@@ -6,7 +6,7 @@ import nn_mlir as nn
 
 from ..._tracing import dtypes
 from ..._tracing.array import Array
-from .operands import convert, elementwise, widen
+from .operands import convert, elementwise, spread, widen
 from .pointwise import scaled
 from .registry import Result, aten, lowering
 
@@ -48,21 +48,11 @@ def softplus(x: Array, beta: float, threshold: float) -> Array:
     return nn.where(steep > threshold, x, scaled(nn.softplus(steep), 1 / beta))
 
 
-@elementwise(aten.mish)
-def mish(x: Array) -> Array:
-    return x * nn.tanh(nn.softplus(x))
-
-
 @lowering(aten.log_sigmoid_forward)
-def log_sigmoid(out: Sequence[Result], x: Array) -> tuple[Array, None]:
-    """The second result is scratch space for eager's own backward pass."""
-    return convert(nn.log_sigmoid(widen(x)), x.dtype), None
-
-
-@lowering(aten.glu)
-def glu(out: Result, x: Array, dim: int) -> Array:
-    value, gate = nn.split(widen(x), 2, dim)
-    return convert(value * nn.sigmoid(gate), out.dtype)
+def log_sigmoid(out: Sequence[Result], x: Array) -> tuple[Array, Array]:
+    """The second result is for eager's own backward pass, and is empty on a GPU."""
+    buffer = 0 if out[1].is_empty else nn.stop_gradient(nn.exp(-abs(widen(x))))
+    return convert(nn.log_sigmoid(widen(x)), x.dtype), spread(buffer, out[1])
 
 
 @elementwise(aten.threshold, operands=3)
@@ -80,18 +70,3 @@ def hardtanh(x: Array, low: Array, high: Array) -> Array:
 @elementwise(aten.hardsigmoid)
 def hardsigmoid(x: Array) -> Array:
     return nn.where(x <= -3, 0, nn.where(x >= 3, 1, (x + 3) / 6))
-
-
-@elementwise(aten.hardswish)
-def hardswish(x: Array) -> Array:
-    return x * hardsigmoid(x)
-
-
-@elementwise(aten.hardshrink)
-def hardshrink(x: Array, width: float) -> Array:
-    return nn.where(abs(x) <= width, 0, x)
-
-
-@elementwise(aten.softshrink)
-def softshrink(x: Array, width: float) -> Array:
-    return nn.where(abs(x) <= width, 0, nn.where(x > 0, x - width, x + width))

@@ -10,22 +10,22 @@ import nn_mlir as nn
 from ..._numpy.fourier import transform
 from ..._tracing.array import Array
 from ..._tracing.pairs import from_interleaved, interleaved
-from .registry import Result, UnsupportedError, allow_complex, aten, lowering
+from .registry import Result, UnsupportedError, allow_complex, aten, lowering, prims
 
 _OWN = """_conj _conj_physical _fft_c2c _fft_c2r _fft_r2c _neg_view complex polar
 view_as_complex view_as_real"""
-_MOVING = """_to_copy _unsafe_view alias cat clone constant_pad_nd copy detach diag_embed diagonal
-diagonal_scatter empty empty_like empty_strided expand eye fill flip full full_like gather index
-index_add index_put index_select lift_fresh_copy masked_fill narrow_copy new_empty new_empty_strided
+_MOVING = """_to_copy _unsafe_view alias cat clone constant_pad_nd copy detach diagonal
+diagonal_scatter empty empty_like empty_strided expand fill flip full full_like gather index
+index_add index_put index_select lift_fresh lift_fresh_copy new_empty new_empty_strided
 new_full new_ones new_zeros ones ones_like permute repeat roll scalar_tensor scatter_add select
-select_scatter slice slice_scatter split split_with_sizes squeeze stack t transpose tril triu unbind
+select_scatter slice slice_scatter split split_with_sizes squeeze t transpose tril triu unbind
 unsqueeze where zero zeros zeros_like"""
-_COMPUTING = """_linalg_solve_ex abs add addcdiv addcmul addmm angle baddbmm bmm cos cosh cumsum div
+_COMPUTING = """_linalg_solve_ex abs add addmm angle baddbmm bmm cos cosh cumsum div
 dot eq exp isnan linalg_inv_ex linalg_vector_norm log mean mm mul mv ne neg pow reciprocal rsqrt
-rsub sgn sin sinh sqrt sub sum tan tanh trace vdot"""
+sgn sin sinh sqrt sub sum tan tanh vdot"""
 
 allow_complex(*(getattr(aten, name) for name in f"{_OWN} {_MOVING} {_COMPUTING}".split()))
-allow_complex(aten.view.default)
+allow_complex(aten.view.default, prims.where)
 
 lowering(aten._conj, aten._conj_physical)(lambda out, z: nn.conjugate(z))
 lowering(aten._neg_view)(lambda out, z: -z)

@@ -69,8 +69,3 @@ def logspace(out: Result, start: Operand, end: Operand, steps: int, base: float)
     if not dtypes.is_float(out.dtype):
         raise UnsupportedError("it gives integers")
     return finish(np.float64(base) ** _evenly_spaced(start, end, steps), out)
-
-
-@lowering(aten.eye)
-def eye(out: Result) -> Array:
-    return nn.eye(out.shape[0], out.shape[1], dtype=out.dtype)

@@ -5,18 +5,30 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 import nn_mlir as nn
 from nn_mlir import Array
 
 from .registry import UnsupportedError
 
-# Known while tracing, with an entry or a row for each output along one axis.
-Table: TypeAlias = NDArray[Any]
+# Has an entry or a row for each output along one axis. It is NumPy's array if the extents are
+# static, and otherwise a traced one, which NumPy's functions take too.
+Table: TypeAlias = Any
 
 # From this many channels on, a pixel fills a vector.
 _MANY_CHANNELS = 8
+
+
+def is_static(*extents: object) -> bool:
+    return not any(isinstance(extent, Array) for extent in extents)
+
+
+def arange(count: int) -> Table:
+    return np.arange(count) if is_static(count) else nn.arange(count)
+
+
+def position_dtype(extents: Sequence[int]) -> Any:
+    return np.int32 if is_static(*extents) and math.prod(extents) < 2**31 else np.int64
 
 
 def per_axis(numbers: Sequence[int], rank: int) -> list[int]:
@@ -42,12 +54,12 @@ def widen(x: Array) -> Array:
 
 def along(values: Table | Array, axis: int, rank: int) -> Array:
     """Shapes a vector so that it broadcasts along `axis` of `rank` axes."""
-    return nn.asarray(values).reshape(len(values), *[1] * (rank - axis - 1))
+    return nn.asarray(values).reshape(values.shape[0], *[1] * (rank - axis - 1))
 
 
 def flat_positions(tables: Sequence[Table], extents: Sequence[int]) -> Array:
     """Combines a table of positions for each axis into row-major ones, with the axes of all."""
-    dtype = np.int32 if math.prod(extents) < 2**31 else np.int64
+    dtype = position_dtype(extents)
     positions = nn.zeros((), dtype)
     for table, extent in zip(tables, extents, strict=True):
         spread = positions.reshape(*positions.shape, *[1] * table.ndim)
@@ -60,7 +72,7 @@ def over_pixels(x: Array, transform: Callable[[Array, int], Array]) -> Array:
 
     Convolutions put channels last too, so between them the transposes cancel.
     """
-    if x.shape[1] < _MANY_CHANNELS:
+    if is_static(x.shape[1]) and x.shape[1] < _MANY_CHANNELS:
         return transform(x, 2)
     return nn.moveaxis(transform(nn.moveaxis(x, 1, -1), 1), -1, 1)
 

@@ -1,6 +1,6 @@
-"""Resizing. The taps along each axis depend only on shapes, so NumPy works them out.
+"""Resizing. The taps along each axis depend only on shapes, so they are tables.
 
-It does so in the precision that eager uses: a rounding decides which pixel is nearest.
+Those are worked out in the precision that eager uses: a rounding decides which pixel is nearest.
 """
 
 import functools
@@ -14,7 +14,7 @@ import numpy as np
 import nn_mlir as nn
 from nn_mlir import Array
 
-from .images import Table, along, over_pixels, take_pixels, widen
+from .images import Table, along, arange, is_static, over_pixels, take_pixels, widen
 from .registry import Result, UnsupportedError, aten, lowering
 
 Distances = TypeVar("Distances", Table, Array)
@@ -34,24 +34,39 @@ class _Axis:
     align_corners: bool
     real: Any
 
+    @property
+    def is_static(self) -> bool:
+        return is_static(self.inputs, self.outputs)
+
+    def _rounded(self, number: Any) -> Any:
+        return number.astype(self.real) if isinstance(number, Array) else self.real(number)
+
     def step(self) -> Any:
         """The inputs for each output."""
         if self.align_corners:
-            return self.real(self.inputs - 1) / self.real(max(self.outputs - 1, 1))
+            return self._rounded(self.inputs - 1) / self._rounded(np.maximum(self.outputs - 1, 1))
         if self.scale_factor is not None and self.scale_factor > 0:
             return self.real(1 / self.scale_factor)
-        return self.real(self.inputs) / self.real(self.outputs)
+        return self._rounded(self.inputs) / self._rounded(self.outputs)
+
+    def times_step(self, offset: float) -> Table:
+        """For each output's number plus `offset`, in float64."""
+        return (arange(self.outputs).astype(np.float64) + offset) * self.step().astype(np.float64)
 
     def centres(self) -> Table:
         """Where each output lies, if input `i` lies at `i`."""
-        outputs, offset = np.arange(self.outputs), 0 if self.align_corners else 0.5
+        offset = 0 if self.align_corners else 0.5
         # Eager's fused multiply-add rounds once.
-        return np.asarray(float(self.step()) * (outputs + offset) - offset, self.real)
+        return (self.times_step(offset) - offset).astype(self.real)
 
     def between(self, centres: Table) -> tuple[Table, Table]:
         """The input at or before each centre, and the distance from it, as columns."""
+        if not self.is_static:
+            # Eager copies an axis that keeps its extent.
+            same = arange(self.outputs).astype(self.real)
+            centres = nn.where(nn.equal(self.inputs, self.outputs), same, centres)
         pixel = np.minimum(np.floor(centres), self.inputs - 1)
-        return pixel.astype(int)[:, None], (centres - pixel).clip(0, 1)[:, None]
+        return pixel.astype(np.int64)[:, None], (centres - pixel).clip(0, 1)[:, None]
 
     def ambiguity(self) -> UnsupportedError:
         return UnsupportedError(
@@ -61,6 +76,8 @@ class _Axis:
 
     def is_unchanged(self) -> bool:
         """Some cubic and antialiasing kernels go by the extents here, and others by the step."""
+        if not self.is_static:
+            return False
         if self.inputs == self.outputs and not self.align_corners and self.step() != 1:
             raise self.ambiguity()
         return self.inputs == self.outputs
@@ -74,22 +91,23 @@ def _axes(
 
 
 def _round_down(positions: Table, axis: _Axis) -> Table:
-    return positions.astype(np.float32).astype(int).clip(None, axis.inputs - 1)
+    return positions.astype(np.float32).astype(np.int64).clip(None, axis.inputs - 1)
 
 
 def _nearest(out: Result, x: Array, factors: Sequence[float | None], offset: float) -> Array:
     """Eager has a general forward kernel, and another rule in its others and for gradients."""
-    is_small_plane = x.ndim == 4 and sum(out.shape[2:]) <= 128
     tables = []
     for axis in _axes(out, x, factors, False, np.float64 if x.dtype == np.float64 else np.float32):
-        outputs = np.arange(axis.outputs)
-        general = _round_down(axis.centres() + 0.5 if offset else outputs * axis.step(), axis)
-        if not offset and axis.outputs in (axis.inputs, 2 * axis.inputs):
-            table = outputs // (axis.outputs // axis.inputs)
-        else:
-            table = _round_down((outputs + offset) * replace(axis, real=np.float32).step(), axis)
-        if not is_small_plane and (table != general).any():
-            raise axis.ambiguity()
+        outputs = arange(axis.outputs)
+        table = _round_down(replace(axis, real=np.float32).times_step(offset), axis)
+        for factor in () if offset else (1, 2):
+            table = np.where(np.equal(axis.outputs, factor * axis.inputs), outputs // factor, table)
+        if axis.is_static and not (
+            x.ndim == 4 and is_static(*out.shape[2:]) and sum(out.shape[2:]) <= 128
+        ):
+            general = _round_down(axis.centres() + 0.5 if offset else axis.times_step(0), axis)
+            if (table != general).any():
+                raise axis.ambiguity()
         tables.append(table)
     return take_pixels(x, tables)
 
@@ -123,7 +141,7 @@ def cubic_beyond_one(distance: Distances, a: float = -0.75) -> Distances:
 
 
 def _linear_taps(axis: _Axis) -> _Taps | None:
-    if axis.inputs == axis.outputs:
+    if axis.is_static and axis.inputs == axis.outputs:
         return None
     pixel, t = axis.between(np.maximum(axis.centres(), 0))
     return np.minimum(pixel + np.arange(2), axis.inputs - 1), np.hstack([1 - t, t])

@@ -95,11 +95,6 @@ def _error(out: Result, x: Array, target: Array) -> Array:
     return widen(x, out.dtype) - widen(target, out.dtype)
 
 
-@lowering(aten.mse_loss)
-def mse_loss(out: Result, x: Array, target: Array, reduction: int) -> Array:
-    return _reduced(out, _error(out, x, target) ** 2, reduction)
-
-
 def _huber(error: Array, width: float) -> Array:
     is_small = abs(error) < width
     small = nn.where(is_small, error, 0)

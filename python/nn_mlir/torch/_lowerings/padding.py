@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 import nn_mlir as nn
 from nn_mlir import Array
 
-from .images import Table, batched, take_pixels
+from ..._tracing import sizes
+from ..._tracing.arguments import as_size
+from ..._tracing.array import as_extent
+from .images import Table, arange, batched, take_pixels
 from .registry import Result, aten, lowering
 
 
@@ -16,16 +17,20 @@ def _pairs(widths: Sequence[int]) -> list[tuple[int, int]]:
     return list(zip(widths[::2], widths[1::2], strict=True))[::-1]
 
 
+def _at_least_0(width: int) -> int:
+    return as_extent(sizes.largest(as_size(width), 0))
+
+
 @lowering(aten.constant_pad_nd.default)
 def constant_pad(out: Result, x: Array, widths: Sequence[int], value: float) -> Array:
     pairs = [(0, 0)] * (x.ndim - len(widths) // 2) + _pairs(widths)
     if not pairs:
         return x
+    grown = [(_at_least_0(before), _at_least_0(after)) for before, after in pairs]
     kept = tuple(
-        slice(max(-before, 0), extent - max(-after, 0))
+        slice(_at_least_0(-before), extent - _at_least_0(-after))
         for (before, after), extent in zip(pairs, x.shape, strict=True)
     )
-    grown = [(max(before, 0), max(after, 0)) for before, after in pairs]
     return nn.pad(x[kept], grown, constant_values=value)
 
 
@@ -35,7 +40,7 @@ def _pad_from_within(
     """`source(positions, last)` moves positions into `[0, last]`."""
     x = batched(x, len(widths) // 2)
     tables = [
-        source(np.arange(-before, extent + after), extent - 1)
+        source(arange(before + extent + after) - before, extent - 1)
         for (before, after), extent in zip(_pairs(widths), x.shape[2:], strict=True)
     ]
     return take_pixels(x, tables).reshape(out.shape)

@@ -1,4 +1,4 @@
-"""Ops that move pixels into channels and back: unfold, fold and the shuffles."""
+"""`unfold` and `fold`, which move pixels into channels and back."""
 
 import math
 from collections.abc import Sequence
@@ -8,8 +8,9 @@ import numpy as np
 import nn_mlir as nn
 from nn_mlir import Array
 
+from ..._tracing.arguments import as_shape
 from ..._tracing.primitives import scatter_add
-from .images import batched, flat_positions, per_axis
+from .images import arange, batched, flat_positions, per_axis
 from .registry import Result, aten, lowering
 
 
@@ -19,7 +20,7 @@ def _patch_positions(
     """Row-major positions in a padded image, for `[tap y, tap x, patch y, patch x]`."""
     options = [per_axis(each, 2) for each in (kernel, dilation, stride)]
     tables = [
-        np.add.outer(np.arange(taps) * gap, np.arange(0, extent - (taps - 1) * gap, step))
+        np.arange(taps)[:, None] * gap + arange((extent - (taps - 1) * gap - 1) // step + 1) * step
         for extent, taps, gap, step in zip(padded, *options, strict=True)
     ]
     return nn.swapaxes(flat_positions(tables, padded), 1, 2)
@@ -57,26 +58,6 @@ def fold(
     terms = patches.reshape(*planes, *positions.shape)
     if terms.dtype == bool:
         terms = terms.astype(np.int32)
-    sums = scatter_add(terms, positions, (*planes, math.prod(padded)), len(planes))
+    sums = scatter_add(terms, positions, as_shape((*planes, math.prod(padded))), len(planes))
     image = sums.reshape(*planes, *padded)[..., top : top + height, left : left + width]
     return image.astype(out.dtype)
-
-
-@lowering(aten.pixel_shuffle.default)
-def pixel_shuffle(out: Result, x: Array, factor: int) -> Array:
-    blocks = x.reshape(math.prod(out.shape[:-2]), factor, factor, *x.shape[-2:])
-    return blocks.transpose(0, 3, 1, 4, 2).reshape(out.shape)
-
-
-@lowering(aten.pixel_unshuffle.default)
-def pixel_unshuffle(out: Result, x: Array, factor: int) -> Array:
-    height, width = out.shape[-2:]
-    blocks = x.reshape(math.prod(x.shape[:-2]), height, factor, width, factor)
-    return blocks.transpose(0, 2, 4, 1, 3).reshape(out.shape)
-
-
-@lowering(aten.channel_shuffle.default)
-def channel_shuffle(out: Result, x: Array, groups: int) -> Array:
-    batch, channels, *spatial = x.shape
-    grouped = x.reshape(batch, groups, channels // groups, *spatial)
-    return nn.swapaxes(grouped, 1, 2).reshape(out.shape)

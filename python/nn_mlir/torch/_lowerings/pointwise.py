@@ -19,11 +19,11 @@ from .operands import (
     widen,
     with_derivatives_of,
 )
-from .registry import Operand, Result, aten, lowering
+from .registry import Operand, Result, aten, lowering, prims
 
 # NumPy's functions of these names have eager's values and derivatives.
-_UNARY = """acos acosh asin asinh atan atanh bitwise_not ceil cos cosh deg2rad digamma erf erfc
-erfinv exp exp2 expm1 floor lgamma log log10 log1p log2 rad2deg reciprocal rsqrt sin sinc sinh sqrt
+_UNARY = """acos acosh asin asinh atan atanh bitwise_not ceil cos cosh digamma erf erfc
+erfinv exp exp2 expm1 floor lgamma log log10 log1p log2 reciprocal rsqrt sin sinc sinh sqrt
 tan tanh trunc"""
 _BINARY = """bitwise_and bitwise_or bitwise_xor copysign floor_divide fmod hypot logaddexp
 logaddexp2 maximum minimum remainder"""
@@ -56,11 +56,6 @@ def sub(a: Array, b: Array, alpha: float) -> Array:
     return a - scaled(b, alpha)
 
 
-@elementwise(aten.rsub, operands=2)
-def rsub(a: Array, b: Array, alpha: float) -> Array:
-    return b - scaled(a, alpha)
-
-
 @elementwise(aten.div, operands=2)
 def div(a: Array, b: Array, rounding_mode: str | None = None) -> Array:
     if rounding_mode is None:
@@ -70,16 +65,6 @@ def div(a: Array, b: Array, rounding_mode: str | None = None) -> Array:
     if dtypes.is_float(a.dtype):
         return nn.trunc(a / b)
     return primitives.elementwise("arith.divsi", a, b)
-
-
-@elementwise(aten.addcmul, operands=3)
-def addcmul(x: Array, a: Array, b: Array, value: float) -> Array:
-    return x + scaled(a, value) * b
-
-
-@elementwise(aten.addcdiv, operands=3)
-def addcdiv(x: Array, a: Array, b: Array, value: float) -> Array:
-    return x + scaled(a, value) / b
 
 
 @elementwise(inductor_prims.fma, operands=3)
@@ -137,16 +122,6 @@ def angle(out: Result, x: Array) -> Array:
     return spread(nn.stop_gradient(nn.where(x < 0, math.pi, nn.where(nn.isnan(x), x, 0))), out)
 
 
-@elementwise(aten.frac)
-def frac(x: Array) -> Array:
-    return x - nn.trunc(x)
-
-
-@elementwise(aten.heaviside, operands=2)
-def heaviside(x: Array, at_zero: Array) -> Array:
-    return nn.where(x == 0, at_zero, x > 0)
-
-
 @elementwise(aten.atan2, operands=2)
 def atan2(y: Array, x: Array) -> Array:
     """At the origin the slopes are 0."""
@@ -154,13 +129,6 @@ def atan2(y: Array, x: Array) -> Array:
     elsewhere = nn.arctan2(y, nn.where(is_origin, 1, x))
     at_origin = nn.copysign(nn.where(nn.signbit(x), convert(math.pi, x.dtype), 0), y)
     return nn.where(is_origin, nn.stop_gradient(at_origin), elsewhere)
-
-
-@lowering(aten.nan_to_num)
-def nan_to_num(
-    out: Result, x: Array, nan: float | None, posinf: float | None, neginf: float | None
-) -> Array:
-    return nn.nan_to_num(x, nan=nan or 0.0, posinf=posinf, neginf=neginf)
 
 
 def _times_log(x: Array, y: Array, log: Callable[[Array], Array], pole: float) -> Array:
@@ -192,14 +160,9 @@ def logit(x: Array, eps: float | None) -> Array:
     return nn.log(x / (1 - x))
 
 
-@lowering(aten.where.self)
+@lowering(aten.where.self, prims.where)
 def where(out: Result, condition: Array, a: Array, b: Array) -> Array:
     return nn.where(condition, convert(a, out.dtype), convert(b, out.dtype))
-
-
-@lowering(aten.masked_fill)
-def masked_fill(out: Result, x: Array, mask: Array, value: Operand) -> Array:
-    return nn.where(mask, convert(value, out.dtype), x)
 
 
 def _predicate(op: object, function: Callable[..., Array]) -> None:
@@ -215,7 +178,7 @@ _predicate(aten.lt, nn.less)
 _predicate(aten.le, nn.less_equal)
 _predicate(aten.gt, nn.greater)
 _predicate(aten.ge, nn.greater_equal)
-for _name in ("isnan", "isinf", "isposinf", "isneginf", "signbit"):
+for _name in ("isnan", "isinf", "signbit"):
     _predicate(getattr(aten, _name), getattr(nn, _name))
 
 # Their result is a bool, so the operands become bools too.

@@ -12,8 +12,17 @@ from nn_mlir import Array
 
 from ..._tracing import syntax
 from ..._tracing.inference import inferred_op
-from ..._tracing.primitives import check_range
-from .images import Table, batched, flat_positions, per_axis, require_floats, widen
+from ..._tracing.primitives import check_range, extract_slice
+from .images import (
+    Table,
+    arange,
+    batched,
+    flat_positions,
+    is_static,
+    per_axis,
+    require_floats,
+    widen,
+)
 from .operands import with_derivatives_of
 from .registry import Result, UnsupportedError, aten, lowering
 
@@ -23,7 +32,7 @@ _LAST_NAN = {"nn.last_nan": True}
 
 @dataclass(frozen=True)
 class _Windows:
-    """A pool's windows along one axis. Eager's result gives their count, and so `ceil_mode`."""
+    """A pool's windows along one axis. Eager's result gives their count."""
 
     extent: int
     count: int
@@ -31,22 +40,27 @@ class _Windows:
     stride: int
     padding: int
     dilation: int
+    ceil_mode: bool
 
     def positions(self) -> Table:
         """Has a row of taps for each window."""
-        starts = np.arange(self.count) * self.stride - self.padding
+        starts = arange(self.count) * self.stride - self.padding
         return starts[:, None] + np.arange(self.taps) * self.dilation
 
     def is_inside(self, margin: int = 0) -> Table:
         return (self.positions() >= -margin) & (self.positions() < self.extent + margin)
 
     def widths(self) -> tuple[int, int]:
-        """The padding that gives `count` windows when rounding down."""
+        """The padding that gives at least `count` windows when rounding down."""
+        if not is_static(self.extent):
+            return self.padding, self.padding + (self.stride - 1) * self.ceil_mode
         return self.padding, max(int(self.positions()[-1, -1]) + 1 - self.extent, self.padding)
 
     def inner_positions(self) -> Table:
         """A tap in the padding repeats another of its window, which changes no maximum."""
         positions, is_inside = self.positions(), self.is_inside()
+        if self.dilation == 1:
+            return positions.clip(0, self.extent - 1)
         if not is_inside.any(axis=1).all():
             raise UnsupportedError("a window lies wholly in the padding")
         first = np.take_along_axis(positions, is_inside.argmax(axis=1)[:, None], axis=1)
@@ -60,10 +74,18 @@ def _windows(
     kernel: Sequence[int],
     stride: Sequence[int],
     padding: Sequence[int],
-    dilation: Sequence[int] = (1,),
+    dilation: Sequence[int],
+    ceil_mode: bool,
 ) -> list[_Windows]:
     options = [per_axis(each, rank) for each in (kernel, stride or kernel, padding, dilation)]
-    return [_Windows(*each) for each in zip(x.shape[2:], out.shape[-rank:], *options, strict=True)]
+    axes = zip(x.shape[2:], out.shape[-rank:], *options, strict=True)
+    return [_Windows(*each, ceil_mode) for each in axes]  # type: ignore[call-arg]
+
+
+def _counted(pooled: Array, out: Result, rank: int) -> Array:
+    """Drops a last window that `ceil_mode` would start in the padding."""
+    shape = (*pooled._sizes[:2], *out.sizes[-rank:])
+    return extract_slice(pooled, [0] * pooled.ndim, shape).reshape(out.shape)
 
 
 def _covering_positions(extent: int, count: int) -> Table:
@@ -97,10 +119,11 @@ def _max_pool(
     stride: Sequence[int],
     padding: Sequence[int],
     dilation: Sequence[int],
+    ceil_mode: bool,
 ) -> tuple[Array, Array | None]:
     values, indices = out
     x = batched(x, rank)
-    axes = _windows(rank, values, x, kernel, stride, padding, dilation)
+    axes = _windows(rank, values, x, kernel, stride, padding, dilation, ceil_mode)
     if indices.used or x.dtype.kind in "biu" or any(a.dilation > 1 and a.taps > 1 for a in axes):
         return _locate_maxima(values, x, [axis.inner_positions() for axis in axes])
     (y,) = inferred_op(
@@ -111,7 +134,7 @@ def _max_pool(
         padding=[width for axis in axes for width in axis.widths()],
         attributes=_LAST_NAN,
     )
-    return y.reshape(values.shape), None
+    return _counted(y, values, rank), None
 
 
 @lowering(aten.adaptive_max_pool2d.default, aten.adaptive_max_pool3d.default)
@@ -122,7 +145,7 @@ def adaptive_max_pool(
     x = batched(x, len(size))
     if indices.used or x.dtype.kind in "biu":
         return _locate_maxima(values, x, list(map(_covering_positions, x.shape[2:], size)))
-    chosen = [None, None, *size]
+    chosen = [None, None, *values.sizes[-len(size) :]]
     (y,) = inferred_op(
         "adaptive_max_pool",
         [x],
@@ -145,17 +168,18 @@ def _avg_pool(
     divisor_override: int | None,
 ) -> Array:
     x = widen(batched(x, rank))
-    axes = _windows(rank, out, x, kernel, stride, padding)
+    axes = _windows(rank, out, x, kernel, stride, padding, [1], ceil_mode)
     means = nn.avg_pool(x, kernel, stride or kernel, padding=[axis.widths() for axis in axes])
 
     # The dialect divides by the pixels in a window. Eager may count the padding too, though never
     # what `ceil_mode` adds beyond it.
     def count_taps(with_padding: bool) -> Table:
         counts = [axis.is_inside(axis.padding * with_padding).sum(axis=1) for axis in axes]
-        return np.asarray(functools.reduce(np.multiply.outer, counts))
+        return functools.reduce(lambda a, b: a[..., None] * b, counts).astype(np.float64)
 
-    correction = count_taps(False) / (divisor_override or count_taps(count_include_pad))
-    if (correction != 1).any():
+    means = _counted(means, out, rank).reshape(*x.shape[:2], *out.shape[-rank:])
+    if divisor_override or (count_include_pad and any(padding)):
+        correction = count_taps(False) / (divisor_override or count_taps(count_include_pad))
         means *= correction.astype(x.dtype)
     return means.astype(out.dtype).reshape(out.shape)
 

@@ -45,11 +45,6 @@ def addbmm(out: Result, x: Array, a: Array, b: Array, beta: float, alpha: float)
     return _accumulated(out, x, nn.einsum("bik,bkj->ij", widen(a), widen(b)), beta, alpha)
 
 
-@lowering(aten.addr)
-def addr(out: Result, x: Array, a: Array, b: Array, beta: float, alpha: float) -> Array:
-    return _accumulated(out, x, nn.outer(widen(a, out.dtype), widen(b, out.dtype)), beta, alpha)
-
-
 @lowering(aten._trilinear)
 def trilinear(out: Result, *args: Any) -> Array:
     """The product of three tensors, each given unit axes, and summed. It serves `bilinear`."""
@@ -61,8 +56,3 @@ def trilinear(out: Result, *args: Any) -> Array:
 
     subscripts = f"{','.join(map(without, added))}->{without(summed)}"
     return finish(nn.einsum(subscripts, *map(widen, arrays)), out)
-
-
-@lowering(aten.linalg_cross)
-def cross(out: Result, a: Array, b: Array, dim: int) -> Array:
-    return convert(nn.cross(widen(a), widen(b), axis=dim), out.dtype)

@@ -109,7 +109,7 @@ def multinomial(out: Result, key: Array, weights: Array, count: int, replacement
     require(is_valid, "multinomial's weights must be finite, not negative, and not all 0")
     if replacement and count > 1:
         ends = nn.cumsum(weights, -1)
-        points = (1 - nn.random_uniform(key, 0, out.shape, np.float64)) * ends[..., -1:]
+        points = (1 - nn.random_uniform(key, 0, out.shape, np.float64)) * ends[..., -1, None]
         return searchsorted(out, ends, points, out_int32=False, right=False)
     # The first of several exponential clocks to ring is drawn in proportion to its rate.
     speeds = weights / -nn.log(nn.random_uniform(key, 0, weights.shape, np.float64))

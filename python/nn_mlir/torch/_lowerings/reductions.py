@@ -47,16 +47,6 @@ _reduction(nn.min, None, aten.amin.default)
 _reduction(nn.logsumexp, None, aten.logsumexp.default)
 
 
-@lowering(aten.nansum.default)
-def nansum(out: Result, x: Array, dim: Dims) -> Array:
-    return finish(_in_result_dtype(nn.where(nn.isnan(x), False, x), out).sum(axes_of(x, dim)), out)
-
-
-@lowering(aten.count_nonzero)
-def count_nonzero(out: Result, x: Array, dim: Dims) -> Array:
-    return nn.count_nonzero(x, axes_of(x, dim))
-
-
 @lowering(aten.any)
 def any_(out: Result, x: Array, dim: Dims = None) -> Array:
     """Unlike for a sum, an empty list of dims reduces nothing."""
@@ -122,12 +112,6 @@ _extremes(nn.max, nn.argmax, aten.max, aten.argmax)
 _extremes(nn.min, nn.argmin, aten.min, aten.argmin)
 
 
-@lowering(aten.aminmax)
-def aminmax(out: Sequence[Result], x: Array, dim: int | None) -> tuple[Array, Array]:
-    axes = axes_of(x, dim)
-    return finish(x.min(axes), out[0]), finish(x.max(axes), out[1])
-
-
 def vector_norm(x: Array, order: float, axes: Sequence[int]) -> Array:
     """Where the norm or an element is 0, so is the slope."""
     if order == 0:
@@ -153,12 +137,6 @@ def norm(out: Result, x: Array, order: float | None, dim: Dims = None) -> Array:
 
 lowering(aten.norm.ScalarOpt_dim, aten.norm.ScalarOpt_dim_dtype)(norm)
 lowering(aten.norm.Scalar, aten.norm.ScalarOpt_dtype)(lambda out, x, order: norm(out, x, order))
-
-
-@lowering(aten.dist)
-def dist(out: Result, a: Array, b: Array, order: float) -> Array:
-    difference = widen(a, out.dtype) - widen(b, out.dtype)
-    return finish(vector_norm(difference, order, range(difference.ndim)), out)
 
 
 @lowering(aten._cdist_forward)

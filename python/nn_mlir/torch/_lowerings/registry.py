@@ -3,7 +3,9 @@
 A rule gives only the forward pass, written so that its derivatives of every order are eager's.
 """
 
-from collections.abc import Callable, Iterator
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -11,6 +13,7 @@ import torch
 
 from ..._tracing.array import Array, as_extent
 from ..._tracing.dtypes import DType
+from ..._tracing.errors import TraceError
 from ..._tracing.sizes import Shape
 from .._errors import UnsupportedError
 from .._internals import OpOverloadPacket, has_kernel, schema_of
@@ -35,7 +38,8 @@ class Result:
 
     @property
     def sizes(self) -> Shape:
-        assert self.known_sizes is not None
+        if self.known_sizes is None:
+            raise TraceError("its size depends on data")
         return self.known_sizes
 
     @property
@@ -53,6 +57,17 @@ class Result:
 class Rule:
     function: Callable[..., Any]
     random: bool
+
+    def apply(self, result: Any, arguments: Sequence[Any]) -> Any:
+        return self.function(*(result, *arguments)[: _parameter_count(self.function)])
+
+
+@functools.cache
+def _parameter_count(function: Callable[..., Any]) -> int | None:
+    parameters = inspect.signature(function).parameters.values()
+    if any(x.kind == x.VAR_POSITIONAL for x in parameters):
+        return None
+    return sum(x.kind != x.KEYWORD_ONLY for x in parameters)
 
 
 RULES: dict[Any, Rule] = {}

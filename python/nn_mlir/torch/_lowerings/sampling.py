@@ -11,15 +11,15 @@ import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
 import nn_mlir as nn
 from nn_mlir import Array
 
 from ..._tracing import primitives
-from .images import along, widen
+from .images import along, is_static, position_dtype, widen
 from .interpolation import cubic_beyond_one, cubic_within_one
+from .operands import convert
 from .registry import Result, aten, lowering
 
 
@@ -46,10 +46,13 @@ def affine_grid(out: Result, theta: Array, size: Sequence[int], align_corners: b
 
     def term(axis: int) -> Array:
         count = extents[axis]
-        steps = torch.linspace(-1, 1, count, dtype=dtype, device="cpu")
-        if count == 1 or not align_corners:
+        if is_static(count):
+            steps = torch.linspace(-1, 1, count, dtype=dtype, device="cpu").numpy()
+        else:
+            steps = nn.linspace(-1, 1, count, dtype=theta.dtype)
+        if not align_corners or (is_static(count) and count == 1):
             steps = steps * (count - 1) / count
-        return along(steps.numpy(), 1 + axis, rank + 2) * column(rank - 1 - axis)
+        return along(steps, 1 + axis, rank + 2) * column(rank - 1 - axis)
 
     terms = [*map(term, reversed(range(rank))), column(rank)]
     return functools.reduce(operator.add, terms).astype(out.dtype)
@@ -69,14 +72,12 @@ class _Axis:
         if self.align_corners:
             return (coordinate + 1) * ((self.extent - 1) / 2)
         # Eager's kernels round this product and sum once.
-        scale, offset = (
-            primitives.number(each, coordinate.dtype) for each in (self.extent / 2, -0.5)
-        )
+        scale, offset = (convert(each, coordinate.dtype) for each in (self.extent / 2, -0.5))
         return primitives.elementwise("math.fma", coordinate + 1, scale, offset)
 
     def reflect(self, position: Array) -> Array:
         low, period = (0, 2 * self.extent - 2) if self.align_corners else (-0.5, 2 * self.extent)
-        if not period:
+        if is_static(period) and not period:
             return nn.zeros_like(position)
         distance = abs(position - low)
         rest = distance - nn.floor(nn.stop_gradient(distance) / period) * period
@@ -123,7 +124,7 @@ def grid_sample(
         return nn.spatial_transformer_sampler(x, nn.moveaxis(grid, -1, 1)).astype(out.dtype)
 
     # These gain an axis of taps for each spatial axis: [batch, taps..., samples].
-    integer = np.int32 if math.prod(extents) < 2**31 else np.int64
+    integer = position_dtype(extents)
     positions, is_inside, weights = nn.zeros((), integer), nn.asarray(True), nn.asarray(1.0)
     coordinates = grid.reshape(batch, 1, samples, rank)
     for number, extent in enumerate(extents):

@@ -1,11 +1,13 @@
 """Ops whose sizes depend on what a tensor holds."""
 
+from collections.abc import Sequence
+
 import nn_mlir as nn
 
 from ..._tracing import dtypes, primitives, sizes
 from ..._tracing.arguments import as_size
 from ..._tracing.array import Array
-from .operands import convert, require
+from .operands import convert, require, spread
 from .registry import Result, UnsupportedError, aten, lowering
 
 
@@ -63,3 +65,50 @@ def item(out: None, x: Array) -> Array:
     if not dtypes.is_integer(x.dtype):
         raise UnsupportedError("it gives a data-dependent size or number")
     return convert(x.reshape(()), dtypes.INT64)
+
+
+@lowering(aten.nonzero_static.default)
+def nonzero_static(out: Result, x: Array, size: int, fill: int) -> Array:
+    if not x.ndim:
+        return spread(0, out)
+    found = nonzero(out, x)
+    padded = nn.concatenate([found, spread(fill, out)])
+    return primitives.slice_along(padded, 0, 0, out.sizes[0])
+
+
+def _runs(x: Array, wants_inverse: bool, wants_counts: bool) -> list[Array | None]:
+    """The first of each run in the vector `x`, each element's run, and each run's length."""
+    is_first = (x != nn.roll(x, 1)) | (primitives.iota(x._sizes) == 0)
+    starts = true_positions(is_first)
+    inverse = nn.cumsum(convert(is_first, dtypes.INT64)) - 1
+    counts = primitives.scatter_add(nn.ones_like(inverse), inverse, starts._sizes, 0)
+    first = primitives.gather(nn.stop_gradient(x), starts, 0)
+    return [first, inverse if wants_inverse else None, counts if wants_counts else None]
+
+
+@lowering(aten._unique2.default)
+def unique(out: Sequence[Result], x: Array, sorted: bool, *wants: bool) -> list[Array | None]:
+    order = nn.argsort(nn.stop_gradient(x).ravel())
+    values, inverse, counts = _runs(primitives.gather(x.ravel(), order, 0), *wants)
+    if inverse is not None:
+        inverse = primitives.scatter_add(inverse, order, order._sizes, 0).reshape(x.shape)
+    return [values, inverse, counts]
+
+
+@lowering(aten.unique_consecutive.default)
+def unique_consecutive(
+    out: Sequence[Result], x: Array, wants_inverse: bool, wants_counts: bool, dim: int | None
+) -> list[Array | None]:
+    if dim is not None and x.ndim != 1:
+        raise UnsupportedError("it compares whole slices")
+    values, inverse, counts = _runs(x.ravel(), wants_inverse, wants_counts)
+    return [values, inverse if inverse is None else inverse.reshape(x.shape), counts]
+
+
+@lowering(aten.bincount.default)
+def bincount(out: Result, x: Array, weights: Array | None, least: int) -> Array:
+    require(x >= 0, "bincount only supports non-negative inputs")
+    x = convert(nn.maximum(x, 0), dtypes.INT64)
+    count = sizes.largest(_extent(nn.max(x, initial=-1) + 1), as_size(least))
+    terms = nn.ones_like(x) if weights is None else nn.stop_gradient(weights)
+    return primitives.scatter_add(convert(terms, out.dtype), x, (count,), 0)

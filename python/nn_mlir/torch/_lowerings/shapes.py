@@ -62,6 +62,8 @@ def _start(x: Array, axis: int, start: Any, count: sizes.Size) -> sizes.Size:
 
 @lowering(aten.slice.Tensor, aten.slice_copy.Tensor)
 def slice_(out: Result, x: Array, dim: int, start: int | None, end: int | None, step: int) -> Array:
+    if out.known_sizes is None:
+        return x[_on_axis(x, dim, slice(start, end, step))]
     axis = dim % x.ndim
     first = _start(x, axis, start, out.sizes[axis])
     return primitives.slice_along(x, axis, first, out.sizes[axis], operator.index(step))
@@ -123,16 +125,6 @@ def diagonal_scatter(
     return nn.moveaxis(merged, (-2, -1), (first, second))
 
 
-@lowering(aten.diag_embed)
-def diag_embed(out: Result, x: Array, offset: int, first: int, second: int) -> Array:
-    return diagonal_scatter(out, spread(0, out), x, offset, first, second)
-
-
-@lowering(aten.trace)
-def trace(out: Result, x: Array) -> Array:
-    return nn.trace(convert(x, out.dtype))
-
-
 lowering(aten.tril)(lambda out, x, offset: nn.tril(x, offset))
 lowering(aten.triu)(lambda out, x, offset: nn.triu(x, offset))
 
@@ -158,13 +150,7 @@ def cat(out: Result, parts: Sequence[Array], dim: int) -> Array:
     return nn.concatenate([convert(x, out.dtype) for x in parts if not is_empty(x)], dim)
 
 
-@lowering(aten.stack)
-def stack(out: Result, parts: Sequence[Array], dim: int) -> Array:
-    return nn.stack([convert(part, out.dtype) for part in parts], dim)
-
-
 lowering(aten.repeat)(lambda out, x, counts: nn.tile(x, counts))
-lowering(aten.rot90)(lambda out, x, turns, dims: nn.rot90(x, turns, dims))
 
 
 @lowering(aten.flip)

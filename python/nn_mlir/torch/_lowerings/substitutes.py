@@ -58,9 +58,24 @@ def _checked_one_hot(*args: Any, **kwargs: Any) -> Any:
     return aten.one_hot(labels, count)
 
 
-# For the targets of Dynamo's nodes.
+def _cosine_similarity(x1: Any, x2: Any, dim: int = 1, eps: float = 1e-8) -> Any:
+    """Eager bounds the norms with gradients off."""
+    dtype = torch.result_type(x1, x2)
+    if not dtype.is_floating_point or eps < 0:
+        return torch.cosine_similarity(x1, x2, dim, eps)
+
+    def unit(x: torch.Tensor) -> torch.Tensor:
+        norm = torch.linalg.vector_norm(x, 2, dim, keepdim=True)
+        return x / (norm + (norm.clamp_min(eps) - norm).detach())
+
+    first, second = map(unit, torch.broadcast_tensors(x1.to(dtype), x2.to(dtype)))
+    return (first * second).sum(dim)
+
+
+# For functions, above autograd.
 CALL_SUBSTITUTES: dict[Any, Any] = {
     **RECURRENT_CALLS,
+    torch.cosine_similarity: _cosine_similarity,
     **dict.fromkeys(
         (torch.nn.functional.one_hot, aten.one_hot, aten.one_hot.default), _checked_one_hot
     ),
