@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
-from ._capture.higher_order import higher_order_step
-from ._capture.scalars import hoist_numbers
-from ._capture.segments import Options, Segment, Values, eager_step, schedule
+from ._capture.higher_order import higher_order_step, is_checkpoint
+from ._capture.scalars import erase_idle_numbers, hoist_numbers
+from ._capture.segments import Options, Segment, Step, Values, eager_step, schedule
 from ._capture.trace import forget_summaries
 from ._capture.untraceable import keep_untraceable_functions_whole
 from ._capture.variants import forget_variants
@@ -24,6 +24,7 @@ from ._journal import DynamoListener, note_cut
 from ._lowerings.registry import aten
 from ._nodes import (
     example_of,
+    is_custom_function,
     is_for_autograd,
     is_whole_function,
     makes_leaf,
@@ -98,11 +99,16 @@ def _restoring_modes(values: Values) -> Iterator[None]:
         raise
 
 
+def _step_for(node: Node, options: Options) -> Step:
+    return higher_order_step(node, functools.partial(_compile, options=options)) or eager_step(node)
+
+
 def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
     graph = module.graph
     # Slicing a ModuleList leaves these, which would each cut a part in two.
     for node in graph.find_nodes(op="call_function", target=log_api_usage):
         graph.erase_node(node)
+    erase_idle_numbers(graph)
     mark_visible(graph)
     single = {node: eager_step(node) for node in _hoist_leaves(graph) | hoist_numbers(graph)}
     placeholders, output = graph.find_nodes(op="placeholder"), graph.output_node()
@@ -110,10 +116,10 @@ def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
     order = {node: position for position, node in enumerate(graph.nodes)}
     refusals: list[tuple[Node, str]] = []
     for node in body:
-        if node in single:
+        if node in single or is_custom_function(node):
             continue
-        if step := higher_order_step(node, functools.partial(_compile, options=options)):
-            single[node] = step
+        if is_checkpoint(node):
+            single[node] = _step_for(node, options)
             note_cut(node, "it has a backward pass of its own, and is compiled apart")
         elif _is_bookkeeping(node):
             single[node] = eager_step(node)
@@ -144,7 +150,7 @@ def read_options(options: Mapping[str, Any]) -> Options:
         raise ValueError(
             f"the nn_mlir backend has no option {min(unknown)!r}, only 'strict' and 'winograd'"
         )
-    return Options(Fallbacks(bool(options.get("strict"))), bool(options.get("winograd")))
+    return Options(Fallbacks(bool(options.get("strict"))), bool(options.get("winograd")), _step_for)
 
 
 def backend(

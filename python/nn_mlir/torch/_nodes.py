@@ -58,7 +58,7 @@ def is_for_autograd(node: Node) -> bool:
 
 
 def short_name(node: Node) -> str:
-    return str(getattr(node.target, "__name__", node.target))
+    return str(getattr(node.target, "__name__", node.target)).removesuffix(".default")
 
 
 def full_name(node: Node) -> str:
@@ -81,9 +81,25 @@ def is_pytorchs(target: Any) -> bool:
     )
 
 
+def is_reproducible(node: Node) -> bool:
+    """Whether its names and arguments tell all that it does, in any process."""
+    if not is_custom_function(node):
+        return is_pytorchs(node.target)
+    return all(is_reproducible(x) for graph in graphs_of(node) for x in graph.graph.nodes)
+
+
 def _is_dispatcher(target: Any) -> bool:
     """As `max_pool2d` is, which chooses between two functions by a flag."""
     return "boolean_dispatch" in getattr(target, "__qualname__", "")
+
+
+def is_custom_function(node: Node) -> bool:
+    """Whether the node applies an `autograd.Function`, and takes its two graphs first."""
+    return short_name(node) == "autograd_function_apply"
+
+
+def graphs_of(node: Node) -> list[torch.fx.GraphModule]:
+    return [run_node(graph, {}) for graph in node.args[:2]] if is_custom_function(node) else []
 
 
 def is_whole_function(node: Node) -> bool:

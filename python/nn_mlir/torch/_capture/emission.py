@@ -15,8 +15,9 @@ from .steps import (
     Alias,
     Call,
     Check,
+    Custom,
     Derivative,
-    Lane,
+    Parameter,
     Stack,
     Step,
     Stop,
@@ -66,7 +67,7 @@ class Emission:
         """Leaves out the steps that belong in a map other than the open ones, which are `lanes`."""
         trace = ir.current_trace()
         for step in steps:
-            if not step.lanes & ~lanes and not isinstance(step, Lane):
+            if not step.lanes & ~lanes and not isinstance(step, Parameter):
                 outer, trace.location = trace.location, step.node and location_of(step.node)
                 values.update(zip(step.results, self._evaluate(step, values, lanes), strict=True))
                 trace.location = outer
@@ -76,6 +77,8 @@ class Emission:
             return self._differentiate(step, values, lanes)
         if isinstance(step, Stack):
             return self._map(step, values, lanes)
+        if isinstance(step, Custom):
+            return self._customize(step, values, lanes)
         if isinstance(step, Call):
             return self._call(step, [x and values[x] for x in step.operands])
         operands = [values[x] for x in step.inputs]
@@ -126,10 +129,32 @@ class Emission:
         )
         return ir.emit(name, operands, types, regions=[region])[len(step.outputs) :]
 
+    def _customize(self, step: Custom, values: _Values, lanes: int) -> list[ir.Value]:
+        with ir.inside(ir.new_block()) as body:
+            unused = [ir.new_parameter(_type_of(x)) for x in step.primals]
+        forward = ir.close(body, unused, "nn.yield", [values[x] for x in step.values])
+        with ir.inside(ir.new_block()) as rule:
+            bound = {x: ir.new_parameter(_type_of(x)) for x in step.parameters}
+            own = values | bound
+            self._write(
+                self._inside(step, step.bit, filter(None, step.gradients)), own, lanes | step.bit
+            )
+            gradients = [
+                own[gradient] if gradient else nn.zeros_like(as_array(bound[x], x))._value()
+                for gradient, x in zip(step.gradients, step.parameters, strict=False)
+            ]
+        regions = [forward, ir.close(rule, list(bound.values()), "nn.yield", gradients)]
+        types = list(map(_type_of, step.results))
+        return ir.emit("nn.custom_vjp", [values[x] for x in step.primals], types, regions=regions)
+
+    def _inside(self, step: Step, bit: int, yielded: Iterable[Term]) -> dict[Step, None]:
+        """The steps of the region with this `bit`, in order."""
+        checks = [x for x in self._checks if x.lanes & bit and x.position < step.position]
+        behind = steps_behind(yielded, checks, within=bit)
+        return dict.fromkeys(x for x in behind if x.lanes & bit)
+
     def _map(self, step: Stack, values: _Values, lanes: int) -> list[ir.Value]:
-        checks = [x for x in self._checks if x.lanes & step.bit and x.position < step.position]
-        behind = steps_behind(step.outputs, checks, step.mapped[0].position)
-        inner = dict.fromkeys(x for x in behind if x.lanes & step.bit)
+        inner = self._inside(step, step.bit, step.outputs)
         mapped = [x for x in step.mapped if x in inner] or step.mapped[:1]
         with ir.inside(ir.new_block()) as body:
             bound = {x.results[0]: ir.new_parameter(_type_of(x.results[0])) for x in mapped}

@@ -13,7 +13,7 @@ import torch.utils.checkpoint
 from torch.fx import GraphModule, Node
 
 from .._internals import set_grad_enabled
-from .._nodes import run_node, short_name
+from .._nodes import graphs_of, is_custom_function, run_node, short_name
 from .segments import Step, Values
 
 Compiler: TypeAlias = Callable[[GraphModule], Callable[..., Any]]
@@ -26,12 +26,12 @@ def _follow_grad_mode(backward: GraphModule) -> None:
 
 
 def _custom_function(node: Node, compile: Compiler) -> Step:
-    """A user's `autograd.Function`.
+    """A user's `autograd.Function` that cannot be inside a part.
 
     PyTorch's own way to run this node keeps the saved tensors out of autograd's sight, so a second
     derivative would miss the saved results.
     """
-    graphs = [run_node(graph, {}) for graph in node.args[:2]]
+    graphs = graphs_of(node)
     _follow_grad_mode(graphs[1])
     run_forward, run_backward = map(compile, graphs)
     checked = node.kwargs["saved_for_backward_idx"]
@@ -88,9 +88,11 @@ def _calling(node: Node, function: Callable[..., Any], args: Sequence[Any]) -> S
     return step
 
 
-_HANDLERS = {"autograd_function_apply": _custom_function, "tag_activation_checkpoint": _checkpoint}
+def is_checkpoint(node: Node) -> bool:
+    return short_name(node) == "tag_activation_checkpoint"
 
 
 def higher_order_step(node: Node, compile: Compiler) -> Step | None:
-    handler = _HANDLERS.get(short_name(node))
-    return handler(node, compile) if handler else None
+    if is_custom_function(node):
+        return _custom_function(node, compile)
+    return _checkpoint(node, compile) if is_checkpoint(node) else None

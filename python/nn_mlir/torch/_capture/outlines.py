@@ -15,7 +15,8 @@ import torch
 from torch.fx import Node
 
 from .._errors import location_of
-from .._nodes import example_of, full_name, tensors_in
+from .._nodes import example_of, full_name, graphs_of, short_name, tensors_in
+from .steps import Check
 from .symbols import Hints, is_symbolic, substitute
 from .tensors import Tensor, captured_in
 
@@ -29,16 +30,20 @@ class Outline(NamedTuple):
     # Nested tuples, whose numbers may be expressions.
     calls: tuple[Any, ...]
     hints: Hints
+    # What it asserts of the sizes that depend on data.
+    checks: tuple[Any, ...]
 
 
 def computes_tensors(node: Node) -> bool:
     """The others work out sizes, and so come and go with what is static."""
-    return example_of(node) is None or bool(tensors_in(example_of(node)))
+    if example_of(node) is None:
+        return short_name(node) not in ("_assert_scalar", "_check")
+    return bool(tensors_in(example_of(node)))
 
 
 def outline_of(walk: Walk, outputs: Sequence[Tensor], taps: Sequence[Tensor]) -> Outline:
     trace = walk.trace
-    nodes = [x for x in walk.nodes if computes_tensors(x) and "_assert_scalar" not in full_name(x)]
+    nodes = list(filter(computes_tensors, walk.nodes))
     numbers = {node: number for number, node in enumerate(nodes)}
     # Whether a call gives its operand or a copy may depend on sizes, so it names its own results.
     names: dict[Tensor, Any] = {x: f"input {n}" for n, x in enumerate(trace.inputs)}
@@ -62,7 +67,7 @@ def outline_of(walk: Walk, outputs: Sequence[Tensor], taps: Sequence[Tensor]) ->
     calls: list[Any] = [tuple(map(describe_result, trace.inputs)), tuple(map(repr, trace.origins))]
     for node in nodes:
         results = captured_in(walk.values[node])
-        arguments = describe((node.args, node.kwargs))
+        arguments = describe((node.args, node.kwargs, [x.code for x in graphs_of(node)]))
         calls.append(
             (
                 full_name(node),
@@ -74,7 +79,8 @@ def outline_of(walk: Walk, outputs: Sequence[Tensor], taps: Sequence[Tensor]) ->
         for position, tensor in enumerate(results):
             names.setdefault(tensor, f"result {position} of {numbers[node]}")
     calls.append((describe(outputs), describe(taps), torch.is_grad_enabled()))
-    return Outline(tuple(x.layout.shape for x in trace.inputs), tuple(calls), trace.hints)
+    checks = tuple(step.condition for step in trace.steps if isinstance(step, Check))
+    return Outline(tuple(x.layout.shape for x in trace.inputs), tuple(calls), trace.hints, checks)
 
 
 def _agree(general: Any, special: Any, bindings: Mapping[Any, Any]) -> bool:
@@ -101,6 +107,8 @@ def find_guards(general: Outline, guards: Sequence[Any], special: Outline) -> li
     if bindings.keys() != general.hints.keys() or not _agree(
         general.calls, special.calls, bindings
     ):
+        return None
+    if {substitute(x, bindings) for x in general.checks} - {True} != set(special.checks):
         return None
     # PyTorch has guarded against 0 and 1 out of caution. The calls have shown that it need not.
     usual = {x: general.hints[x] if size in (0, 1) else size for x, size in bindings.items()}

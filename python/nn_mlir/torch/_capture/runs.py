@@ -14,7 +14,7 @@ from torch.fx import Node
 from ..._tracing import sizes
 from ..._tracing.array import Array, Extent
 from .._internals import set_grad_enabled
-from .._nodes import IS_VISIBLE
+from .._nodes import IS_VISIBLE, is_custom_function
 from .._runtime.computation import Dependencies, Lifetimes, Source
 from .._runtime.tensors import TensorType
 from .emission import Emission, as_array
@@ -124,9 +124,10 @@ class _Ending:
         for step in self._steps:
             if not (isinstance(step, Call) and step.node):
                 continue
+            refused = cuts.eager if is_custom_function(step.node) else cuts.fallbacks
             is_missed = any(step.results[n] in self._read for n in step.summary.missing)
             if reason := step.summary.refusal or MISSING_RESULT * is_missed:
-                cuts.fallbacks.setdefault(walk.positions[step.node], reason)
+                refused.setdefault(walk.positions[step.node], reason)
         if len(walk.nodes) > 1:
             reason = "it writes through an alias of which autograd knows nothing"
             cuts.alone = {walk.positions[node]: reason for node in trace.hidden_writers}

@@ -5,8 +5,8 @@ import operator
 import torch
 from torch.fx import Node
 
-from .._internals.symbols import SYMBOLIC
-from .._nodes import example_of, tensors_in
+from .._internals.symbols import SYMBOLIC, is_mere_range
+from .._nodes import example_of, short_name, tensors_in
 
 _OUT_OF_PLACE = {
     operator.iadd: operator.add,
@@ -41,15 +41,23 @@ def _keep_dtype(node: Node, promoted: torch.dtype) -> None:
         node.replace_all_uses_with(rounded, lambda user: user is not rounded)
 
 
+def erase_idle_numbers(graph: torch.fx.Graph) -> None:
+    """The bound of a size that depends on data would tie a program to the sizes that led to it."""
+    for node in reversed(graph.nodes):
+        if short_name(node) == "_assert_scalar" and isinstance(node.args[0], Node):
+            is_idle = is_mere_range(example_of(node.args[0]))
+        else:
+            is_idle = node.op.startswith("call") and isinstance(example_of(node), SYMBOLIC)
+        if is_idle and not node.users:
+            graph.erase_node(node)
+
+
 def hoist_numbers(graph: torch.fx.Graph) -> set[Node]:
     """Moves the nodes that work out floats to the front if it can, and returns them.
 
     A float that meets a tensor in arithmetic becomes a tensor there, so that a new value of it
     needs no new code. Integers are symbols in the capture, and so are the floats that they give.
     """
-    for node in reversed(graph.nodes):
-        if node.op.startswith("call") and isinstance(example_of(node), SYMBOLIC) and not node.users:
-            graph.erase_node(node)
     placeholders = graph.find_nodes(op="placeholder")
     floats = {node for node in placeholders if isinstance(example_of(node), _FLOATS)}
     # Known before any tensor is computed.

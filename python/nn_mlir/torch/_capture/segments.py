@@ -17,7 +17,7 @@ from .._errors import Fallbacks
 from .._internals import tree_flatten
 from .._internals.transforms import is_in_forward_mode, is_under_transform, without_transforms
 from .._journal import note_compiled, note_cut
-from .._nodes import device_of_node, full_name, is_pytorchs, run_node, takes_gradients
+from .._nodes import device_of_node, full_name, is_reproducible, run_node, takes_gradients
 from .._runtime.targets import target_for
 from .outlines import computes_tensors
 from .runs import Capture, capture
@@ -69,6 +69,8 @@ def in_sequence(steps: Iterable[tuple[Sequence[Node], Step]], order: Mapping[Nod
 class Options:
     fallbacks: Fallbacks
     winograd: bool
+    # Gives the step for a node that stays outside the compiled parts.
+    step_for: Callable[[Node, Options], Step]
 
 
 class Segment:
@@ -150,9 +152,8 @@ class Segment:
     def _names(self) -> Hashable:
         """The same for the static and the dynamic graphs of one function."""
         nodes = list(filter(computes_tensors, self._nodes))
-        are_known = all(is_pytorchs(node.target) for node in nodes)
-        names = (full_name(x) if are_known else x.target for x in nodes)
-        return tuple(name for name in names if "_assert_scalar" not in str(name))
+        are_known = all(map(is_reproducible, nodes))
+        return tuple(full_name(x) if are_known else x.target for x in nodes)
 
     @cached_property
     def _description(self) -> str | None:
@@ -234,7 +235,10 @@ class Segment:
             for position, reason in (cuts.eager | cuts.alone | cuts.last).items():
                 note_cut(nodes[position], reason)
             single = {nodes[n]: self._part([nodes[n]]) for n in cuts.alone}
-            single |= {nodes[n]: eager_step(nodes[n]) for n in cuts.fallbacks | cuts.eager}
+            single |= {
+                nodes[n]: self._options.step_for(nodes[n], self._options)
+                for n in cuts.fallbacks | cuts.eager
+            }
             last = [nodes[position] for position in cuts.last]
             self._sequences[key] = schedule(nodes, single, last, self._part, self._order)
         return self._sequences[key]

@@ -27,7 +27,7 @@ class Step:
     operands: Sequence[Term | None]
     results: list[Term] = field(default_factory=list, kw_only=True)
     node: Node | None = field(default=None, kw_only=True)
-    # The maps whose lanes it depends on, as bits. It can run only inside those.
+    # The maps and the backward rules whose parameters it depends on, as bits. It runs only in those.
     lanes: int = field(default=0, kw_only=True)
     # The bit of a level of forward mode at which its results have no tangents.
     hides: int = field(default=0, kw_only=True)
@@ -93,7 +93,26 @@ class Derivative(Step):
 
 
 @dataclass(eq=False)
-class Lane(Step):
+class Parameter(Step):
+    """Its results are the arguments of a region, whose bit is among its `lanes`."""
+
+
+@dataclass(eq=False)
+class Custom(Step):
+    """Gives `values`, with `gradients` for the `primals`, which are None for zeros.
+
+    The gradients come from `parameters`: the primals, the results, and their cotangents.
+    """
+
+    primals: Sequence[Term]
+    values: Sequence[Term]
+    parameters: Sequence[Term]
+    gradients: Sequence[Term | None]
+    bit: int
+
+
+@dataclass(eq=False)
+class Lane(Parameter):
     """One slice of its operand along `axis`."""
 
     axis: int
@@ -109,15 +128,21 @@ class Stack(Step):
     bit: int
 
 
-def steps_behind(terms: Iterable[Term], steps: Iterable[Step] = (), start: int = 0) -> list[Step]:
-    """In order: `steps`, and those from position `start` on that they and `terms` depend on."""
+def steps_behind(
+    terms: Iterable[Term], steps: Iterable[Step] = (), start: int = 0, within: int = 0
+) -> list[Step]:
+    """In order: `steps`, and those that they and `terms` depend on.
+
+    The search ends before position `start`, and outside the region whose bit is `within`.
+    """
     found = {*steps, *(x.step for x in terms if x.step)}
     pending = list(found)
     while pending:
         for term in pending.pop().inputs:
-            if term.step and term.step not in found and term.step.position >= start:
-                found.add(term.step)
-                pending.append(term.step)
+            step = term.step
+            if step and step not in found and step.position >= start and not within & ~step.lanes:
+                found.add(step)
+                pending.append(step)
     return sorted(found, key=lambda step: step.position)
 
 
@@ -127,7 +152,8 @@ def steps_between(derivative: Derivative) -> list[Step]:
     varying, between = set(derivative.primals), []
     for step in steps_behind(derivative.outputs, start=start):
         results = [x for x in step.results if x.layout and x.layout.is_inexact]
-        if results and not step.hides & derivative.hides and not varying.isdisjoint(step.inputs):
+        is_constant = isinstance(step, Stop) or step.hides & derivative.hides
+        if results and not is_constant and not varying.isdisjoint(step.inputs):
             varying.update(results)
             between.append(step)
     return between

@@ -15,7 +15,7 @@ from torch.fx import Node
 from ... import _native
 from .._errors import location_of
 from .._internals import tree_leaves
-from .._nodes import IS_VISIBLE, example_of, full_name, is_pytorchs
+from .._nodes import IS_VISIBLE, example_of, full_name, graphs_of, is_reproducible
 
 T = TypeVar("T")
 
@@ -31,13 +31,14 @@ def _versions() -> str:
 
 def describe_nodes(nodes: Sequence[Node], operands: Sequence[Node]) -> str | None:
     """None if what they do may differ in another process."""
-    if not all(is_pytorchs(node.target) for node in nodes):
+    if not all(map(is_reproducible, nodes)):
         return None
     numbers = {node: _Name(number) for number, node in enumerate((*operands, *nodes))}
     lines = [
         (
             full_name(node),
             torch.fx.map_arg((node.args, node.kwargs), numbers.__getitem__),
+            [graph.code for graph in graphs_of(node)],
             location_of(node),
             node.meta.get(IS_VISIBLE),
             numbers.keys() >= node.users.keys(),

@@ -291,7 +291,7 @@ class Trace:
         storage, view = tensor.storage, tensor.view
         assert self.node
         if storage.is_frozen:
-            raise UnsupportedError("it writes to an argument of a function transform")
+            raise UnsupportedError("it writes to an argument of a transform or a Function")
         if not torch.is_grad_enabled() and self.history_of(self.read(tensor.root)):
             raise NeedsOneMode("it changes a tensor behind autograd's back")
         storage.has_new_version |= is_counted

@@ -9,12 +9,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch.fx import Node
+from torch.fx import GraphModule, Node
 
 from ... import _progress
 from .._errors import UnsupportedError
 from .._internals import set_grad_enabled
-from .._nodes import example_of, makes_leaf, short_name, takes_gradients
+from .._nodes import (
+    example_of,
+    is_custom_function,
+    is_whole_function,
+    makes_leaf,
+    short_name,
+    takes_gradients,
+)
+from .custom import apply_function
 from .gradients import GradCall, require_grad
 from .summaries import NeedsKnownSizes
 from .symbols import is_symbolic
@@ -89,7 +97,7 @@ class Walk:
                 self.trace.node = node
                 _progress.tick("capture")
                 try:
-                    self.values[node] = self._evaluate(node)
+                    self.values[node] = self._evaluate(node, self.values)
                 except NeedsKnownSizes:
                     sources = [x.step.node for x in self.trace.symbols.values() if x.step]
                     return self.cut_at(sources, "a later op must know the size that it gives")
@@ -105,18 +113,38 @@ class Walk:
         if inside := self.transforms.unfinished():
             return self.cut_at(inside, f"it holds {short_name(node)}: {error.message}")
         is_light = isinstance(error, NotOpened) or is_followed(node)
-        if is_light or takes_gradients(node) or makes_leaf(node) or short_name(node) == "item":
+        if (
+            is_light
+            or is_custom_function(node)
+            or takes_gradients(node)
+            or makes_leaf(node)
+            or short_name(node) == "item"
+        ):
             return self.cut_at([node], error.message)
         return Cuts(fallbacks={self.positions[node]: error.message})
 
-    def _evaluate(self, node: Node) -> Any:
+    def _follow(self, module: GraphModule, args: Sequence[Any]) -> Any:
+        """Dynamo traces a backward with gradients off, which would lose its own derivative."""
+        graph = module.graph
+        values = dict(zip(graph.find_nodes(op="placeholder"), args, strict=True))
+        switches = dict(self.switches)
+        for node in graph.nodes:
+            if node.op in ("get_attr", "call_module") or is_whole_function(node):
+                raise UnsupportedError("it holds a graph or a constant of its own")
+            if node.op.startswith("call") and node.target is not set_grad_enabled:
+                values[node] = self._evaluate(node, values)
+        if self.switches != switches:
+            raise UnsupportedError("it sets a mode")
+        return torch.fx.map_arg(graph.output_node().args[0], values.__getitem__)
+
+    def _evaluate(self, node: Node, values: dict[Node, Any]) -> Any:
         trace, name = self.trace, short_name(node)
-        args, kwargs = torch.fx.map_arg((node.args, node.kwargs), self.values.__getitem__)
+        args, kwargs = torch.fx.map_arg((node.args, node.kwargs), values.__getitem__)
         if node.target is operator.getitem and isinstance(args[0], tuple | list):
             if not is_symbolic(args[1]):
                 return args[0][args[1]]
         elif name in _SWITCHES:
-            self.switches[_SWITCHES[name]] = self.positions[node]
+            self.switches[_SWITCHES[name]] = self.positions.get(node, -1)
             return node.target(*args) if node.target is set_grad_enabled else None
         elif name in _AUTOCAST:
             return self._set_autocast(node, args)
@@ -124,6 +152,8 @@ class Walk:
             return trace.assume(args[0])
         elif name in PRIMITIVES:
             return self.transforms.handler(name)(*args, **kwargs)
+        elif is_custom_function(node):
+            return apply_function(trace, node, args[2:], self._follow)
         elif takes_gradients(node):
             return GradCall(*args, **kwargs).run(trace, example_of(node))
         elif makes_leaf(node):

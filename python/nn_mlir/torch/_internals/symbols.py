@@ -34,6 +34,19 @@ def hint_of(value: Any) -> Any:
     return 1 if value.node.hint is None else value.node.hint
 
 
+def is_mere_range(condition: Any) -> bool:
+    """Whether it says only what the op that gave a size promises, and no one has asked for."""
+    if not isinstance(condition, torch.SymBool):
+        return False
+    symbols, asked = (
+        condition.node._expr.free_symbols,
+        condition.node.shape_env.deferred_runtime_asserts,
+    )
+    return len(symbols) == 1 and all(
+        x.expr.free_symbols != symbols for each in asked.values() for x in each
+    )
+
+
 class SymbolicSizes:
     """Has PyTorch reason about some symbols, and collects what it assumes of them.
 

@@ -10,6 +10,10 @@ from .matrices import failure_of
 from .recurrent import RECURRENT_CALLS
 from .registry import aten
 
+_CDIST_DEFAULT = "use_mm_for_euclid_dist_if_necessary"
+# Up to this width, differences are as quick as a matrix product, and they round less.
+_NARROW_POINTS = 8
+
 
 def _honest_batch_norm(
     x: Any, weight: Any, bias: Any, mean: Any, variance: Any, training: bool, *numbers: float
@@ -72,9 +76,18 @@ def _cosine_similarity(x1: Any, x2: Any, dim: int = 1, eps: float = 1e-8) -> Any
     return (first * second).sum(dim)
 
 
+def _cdist(x1: Any, x2: Any, p: float = 2.0, compute_mode: str = _CDIST_DEFAULT) -> Any:
+    """Eager's choice by the count of points would fix that. It can go by their width instead."""
+    width = x1.shape[-1] if x1.ndim else 0
+    if compute_mode == _CDIST_DEFAULT and isinstance(width, int) and width <= _NARROW_POINTS:
+        compute_mode = "donot_use_mm_for_euclid_dist"
+    return torch.cdist(x1, x2, p, compute_mode)
+
+
 # For functions, above autograd.
 CALL_SUBSTITUTES: dict[Any, Any] = {
     **RECURRENT_CALLS,
+    torch.cdist: _cdist,
     torch.cosine_similarity: _cosine_similarity,
     **dict.fromkeys(
         (torch.nn.functional.one_hot, aten.one_hot, aten.one_hot.default), _checked_one_hot
