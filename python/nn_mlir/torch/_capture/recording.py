@@ -22,6 +22,7 @@ from .._internals import (
     python_dispatcher,
     without_dispatch_modes,
 )
+from .._internals.transforms import allowing_saved_tensors_hooks
 from .._lowerings.decompositions import decomposition_of
 from .._lowerings.substitutes import CALL_SUBSTITUTES, SUBSTITUTES
 from .._nodes import tensors_in
@@ -94,6 +95,7 @@ def recording(
         without_dispatch_modes(),
         torch.inference_mode(False),
         torch.set_grad_enabled(records),
+        allowing_saved_tensors_hooks(),
         torch.autograd.graph.saved_tensors_hooks(save, lambda x: x),
         # Some kernels in C++ would fix a symbolic extent, where their twins in Python do not.
         python_dispatcher() if environment.var_to_range else contextlib.nullcontext(),

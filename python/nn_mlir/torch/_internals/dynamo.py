@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import threading
 import traceback
@@ -16,6 +17,7 @@ from torch._dynamo import convert_frame, variables
 from torch._dynamo.exc import TensorifyScalarRestartAnalysis, Unsupported
 from torch._dynamo.output_graph import OutputGraph
 from torch._dynamo.symbolic_convert import InstructionTranslator
+from torch._subclasses.meta_utils import MetaTensorDescriber
 
 
 class Listener(Protocol):
@@ -47,6 +49,17 @@ def _allow_transforms(translator: Any) -> None:
         )
 
     mode.dispatch = with_real_zeros
+
+
+_describe = MetaTensorDescriber.describe_tensor
+
+
+def _describe_without_base(self: Any, tensor: torch.Tensor, **options: Any) -> Any:
+    """Dynamo cannot fake a view under a transform. The backend meets the real one anyway."""
+    description = _describe(self, tensor, **options)
+    if not description.is_functorch_wrapped:
+        return description
+    return dataclasses.replace(description, is_view=False, base=None, creation_meta=None)
 
 
 _require_grad = variables.TensorVariable.method_requires_grad_
@@ -96,6 +109,7 @@ def _adapted(takes_whole_steps: bool, listener: Listener, code: CodeType) -> Ite
         patch.object(convert_frame, "get_and_maybe_log_recompilation_reasons", note_recompilation),
         patch.object(OutputGraph, "compile_subgraph", note_break),
         patch.object(InstructionTranslator, "_throw_if_in_functorch", _allow_transforms),
+        patch.object(MetaTensorDescriber, "describe_tensor", _describe_without_base),
         # This guards against a loss in AOTAutograd, which the backend does not use.
         patch.object(OutputGraph, "_check_requires_grad_intermediate_outputs", lambda *_: None),
         torch._dynamo.config.patch(allow_rnn=True),

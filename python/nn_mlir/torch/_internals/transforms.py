@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+
 import torch
 from torch._C import _functorch
 from torch._functorch import pyfunctorch
@@ -27,6 +30,19 @@ is_wrapped = _functorch.is_functorch_wrapped_tensor
 is_legacy_batched = _functorch.is_legacy_batchedtensor
 wrap_legacy_batched = torch._add_batch_dim
 _LEGACY_LEVELS = 64
+
+
+@contextlib.contextmanager
+def allowing_saved_tensors_hooks() -> Iterator[None]:
+    """`torch.func.grad` forbids them."""
+    autograd = torch._C._autograd
+    message = autograd._saved_tensors_hooks_get_disabled_error_message()
+    autograd._saved_tensors_hooks_enable()
+    try:
+        yield
+    finally:
+        if message is not None:
+            autograd._saved_tensors_hooks_disable(message)
 
 
 def is_under_functorch() -> bool:

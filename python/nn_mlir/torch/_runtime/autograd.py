@@ -83,8 +83,8 @@ class _Plan:
         count = len(computation.inputs) - len(computation.constants)
         self.saved = sorted(set(range(count)).difference(computation.lifetimes.transient))
         # The forward pass chooses what to store before it is known which outputs get cotangents.
-        # It assumes those that did last time.
-        self.given = self._outputs
+        # It assumes those that did last time, and at first those that no others come from.
+        self.given = tuple(n for n in self._outputs if n not in self.taps)
         self._stages: dict[Positions, Stages] = {}
         self._pullbacks: dict[tuple[Positions, Positions, Watch], Pullback] = {}
         self._ops: dict[Pullback, Differentiable] = {}
