@@ -27,18 +27,11 @@ _INPUTS, _OUTPUTS, _NUMBERS, _FIRST_VIEW = range(4)
 
 
 @dataclass(frozen=True)
-class _Place:
+class Place:
     """One of the inputs, the outputs, the numbers, or the results of a view."""
 
     group: int
     position: int
-
-
-def _fill(value: Any, groups: Sequence[Sequence[Any]]) -> Any:
-    def find(place: _Place) -> Any:
-        return groups[place.group][place.position]
-
-    return find(value) if type(value) is _Place else tree_map_only(_Place, find, value)
 
 
 @dataclass
@@ -48,30 +41,47 @@ class Exports:
     # A node, the values of its operands, and its grad mode.
     views: list[tuple[int, list[Any], bool]] = field(default_factory=list)
     numbers: list[Any] = field(default_factory=list)
+    # By the position of an output that is only a tap, the view that the caller gets in its place.
+    tapped_views: dict[int, Place] = field(default_factory=dict)
 
-    def assemble(
-        self,
-        nodes: Sequence[Node],
-        inputs: Sequence[torch.Tensor],
-        outputs: Sequence[torch.Tensor],
-        numbers: Sequence[Any],
-    ) -> dict[Node, Any]:
-        groups = [inputs, outputs, numbers]
-        for position, operands, records in self.views:
-            node, filled = nodes[position], (_fill(x, groups) for x in operands)
+
+class Assembly:
+    """The exports of one call."""
+
+    def __init__(self, exports: Exports, nodes: Sequence[Node], inputs: Sequence[Any]) -> None:
+        self._exports, self._nodes = exports, nodes
+        self._groups: dict[int, Sequence[Any]] = {_INPUTS: inputs}
+
+    def take_view(self, position: int, outputs: Sequence[torch.Tensor]) -> torch.Tensor:
+        self._groups[_OUTPUTS] = outputs
+        return self._find(self._exports.tapped_views[position])
+
+    def finish(self, outputs: Sequence[torch.Tensor], numbers: Sequence[Any]) -> dict[Node, Any]:
+        self._groups[_OUTPUTS], self._groups[_NUMBERS] = outputs, numbers
+        return {self._nodes[n]: self._fill(value) for n, value in self._exports.values.items()}
+
+    def _fill(self, value: Any) -> Any:
+        return (
+            self._find(value) if type(value) is Place else tree_map_only(Place, self._find, value)
+        )
+
+    def _find(self, place: Place) -> Any:
+        if place.group not in self._groups:
+            position, operands, records = self._exports.views[place.group - _FIRST_VIEW]
+            node = self._nodes[position]
+            filled = dict(zip(node.all_input_nodes, map(self._fill, operands), strict=True))
             with torch.set_grad_enabled(records):
-                view = run_node(node, dict(zip(node.all_input_nodes, filled, strict=True)))
-            groups.append(tensors_in(view))
-        return {nodes[position]: _fill(value, groups) for position, value in self.values.items()}
+                self._groups[place.group] = tensors_in(run_node(node, filled))
+        return self._groups[place.group][place.position]
 
 
 def plan_exports(
     trace: Trace, values: Mapping[Node, Any], positions: Mapping[Node, int], leaving: Sequence[Node]
-) -> tuple[Exports, list[Tensor]]:
-    """Also returns the tensors that compiled code must compute."""
+) -> tuple[Exports, list[Tensor], dict[Tensor, Place]]:
+    """Also returns the tensors that compiled code must compute, and the place of every tensor."""
     exports = Exports()
     computed: list[Tensor] = []
-    places = {x: _Place(_INPUTS, n) for n, x in enumerate(trace.inputs)}
+    places = {x: Place(_INPUTS, n) for n, x in enumerate(trace.inputs)}
     distinct = {*trace.inputs, *captured_in([values[node] for node in leaving])}
     sharers = Counter(x.storage for x in distinct)
     replayed: dict[Node, int] = {}
@@ -83,7 +93,7 @@ def plan_exports(
     def place(leaf: Any) -> Any:
         if is_symbolic(leaf):
             exports.numbers.append(leaf)
-            return _Place(_NUMBERS, len(exports.numbers) - 1)
+            return Place(_NUMBERS, len(exports.numbers) - 1)
         if type(leaf) is not Tensor:
             return leaf
         if leaf in places:
@@ -96,11 +106,11 @@ def plan_exports(
                 operands = [tree_map(place, values[x]) for x in node.all_input_nodes]
                 exports.views.append((positions[node], operands, leaf.view.records))
                 replayed[node] = _FIRST_VIEW + len(exports.views) - 1
-            places[leaf] = _Place(replayed[node], leaf.view.position)
+            places[leaf] = Place(replayed[node], leaf.view.position)
         else:
-            places[leaf] = _Place(_OUTPUTS, len(computed))
+            places[leaf] = Place(_OUTPUTS, len(computed))
             computed.append(leaf)
         return places[leaf]
 
     exports.values = {positions[node]: tree_map(place, values[node]) for node in leaving}
-    return exports, computed
+    return exports, computed, places

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from .emission import Emission, as_array
 from .exports import Exports, plan_exports
 from .outlines import Outline, outline_of
 from .signatures import Signature, bind_operands
-from .steps import Call, Derivative, steps_behind
+from .steps import Call, Derivative, Term, steps_behind, terms_read_by
 from .symbols import given_symbol, substitute, symbols_in
 from .tensors import History, Origin, Tensor, captured_in, histories_behind
 from .trace import NeedsOtherSymbols, Trace
@@ -95,7 +96,7 @@ class _Ending:
         self._shown = captured_in([walk.values[node] for node in self._leaving])
         for tensor in self._shown:
             trace.read(tensor)
-        self._exports, self._computed = plan_exports(
+        self._exports, self._computed, self._places = plan_exports(
             trace, walk.values, walk.positions, self._leaving
         )
         self._written = {n: x for n, x in enumerate(trace.inputs) if x.storage.writers}
@@ -143,20 +144,42 @@ class _Ending:
         walk = self._walk
         visible = [walk.values[node] for node in self._leaving if node.meta.get(IS_VISIBLE)]
         behind = histories_behind(self._histories)
-        # A derivative has copies of the values that it covers, and a tap would miss those.
+        # A derivative has copies of the values that it covers, and a tap would miss their uses.
         derivatives = [x for x in self._steps if isinstance(x, Derivative)]
-        covered = {y for x in derivatives for y in steps_behind(x.outputs)}
+        find_curved = functools.cache(lambda: set().union(*map(terms_read_by, derivatives)))
         cuts = {}
         for tensor in dict.fromkeys([*self._written.values(), *captured_in(visible)]):
             makers = [walk.positions[x] for x in (tensor.producer, *tensor.storage.writers) if x]
             if tensor.state.history not in behind or not makers:
                 continue
-            is_plain = tensor.producer and tensor in self._computed
-            if allows_taps and is_plain and tensor.state.term.step not in covered:
-                self._taps.append(tensor)
+            if allows_taps and self._can_tap(tensor, find_curved()):
+                self._tap(tensor)
             elif max(makers) < len(walk.nodes) - 1:
                 cuts[max(makers)] = "the caller may differentiate a later result by it"
         return cuts
+
+    def _can_tap(self, tensor: Tensor, curved: set[Term]) -> bool:
+        if not tensor.producer or tensor.state.term in curved:
+            return False
+        if tensor in self._computed:
+            return True
+        # A view is taken during the call, before any write or number is known.
+        if tensor.storage.writers or self._exports.numbers or self._found:
+            return False
+        parent = tensor.view.parent if tensor.view else tensor
+        return not parent.producer or self._can_tap(parent, curved)
+
+    def _tap(self, tensor: Tensor) -> None:
+        if tensor in self._taps or not tensor.producer:
+            return
+        if tensor.view and tensor not in self._computed:
+            self._tap(tensor.view.parent)
+            position = len(self._computed) - len(self._written)
+            self._exports.tapped_views[position] = self._places[tensor]
+            self._computed.insert(position, tensor)
+            self._results.insert(position, tensor.state.term)
+            self._histories.insert(position, tensor.state.history)
+        self._taps.append(tensor)
 
     def _separate_losses(self) -> dict[int, str]:
         """Finds scalars that share no history with the next one, so that each has its own backward."""
@@ -180,7 +203,9 @@ class _Ending:
             frozenset(taps[x] for x in histories_behind([history] * bool(taps)) if x in taps)
             for history in histories
         ]
-        return Dependencies(list(map(self._reach, histories)), passes)
+        return Dependencies(
+            list(map(self._reach, histories)), passes, frozenset(self._exports.tapped_views)
+        )
 
     def _lifetimes(self) -> Lifetimes:
         trace = self._trace

@@ -157,3 +157,22 @@ def steps_between(derivative: Derivative) -> list[Step]:
             varying.update(results)
             between.append(step)
     return between
+
+
+def terms_read_by(derivative: Derivative) -> set[Term]:
+    """Those among the terms that it covers on whose values it depends.
+
+    These leave out a term from which the outputs follow by linear steps alone, such as an energy.
+    """
+    between, read = steps_between(derivative), set[Term]()
+    for step in reversed(between):
+        if isinstance(step, Call):
+            read.update(filter(None, (step.operands[n] for n in step.summary.saved)))
+            is_curved = step.summary.saves_result
+        else:
+            is_curved = isinstance(step, Custom)
+        if isinstance(step, Derivative):
+            read.update(terms_read_by(step), step.seeds)
+        elif is_curved or not read.isdisjoint(step.results):
+            read.update(step.inputs)
+    return read.intersection(x for step in between for x in step.results)

@@ -55,7 +55,6 @@ class Made(NamedTuple):
     # The operand whose memory it shares, and whether autograd knows that.
     view_of: int | None = None
     is_known_view: bool = False
-    is_saved: bool = False
 
 
 class Same(NamedTuple):
@@ -80,6 +79,8 @@ class Summary:
     # The operands that eager saves for its backward pass, and that it might change unseen.
     saved: frozenset[int] = frozenset()
     statistics: frozenset[int] = frozenset()
+    # Whether it saves a tensor that it has computed.
+    saves_result: bool = False
 
     # It takes the operands, an index for each symbol, and a seed for each draw. It gives the
     # `Made` tensors, and then an index for each new symbol, which depends on data.
@@ -134,7 +135,7 @@ class _Experiment:
         self.numbers: list[Any] = []
 
     def run(self, target: Target, bind: Binder, active: Sequence[bool], saved: set[int]) -> Summary:
-        self._saved, self._is_active = saved, any(active)
+        self._is_active = any(active)
         self._operands = operands = list(map(FunctionalTensor.to_functional, self.fakes))
         anchor = torch.empty((), requires_grad=True, device="cpu")
         # For each node of the autograd graph, the operands that it leads to.
@@ -164,6 +165,7 @@ class _Experiment:
         )
         summary.leaves = list(map(self._describe, leaves))
         summary.saved = frozenset(n for n, x in enumerate(operands) if storage_of(x) in saved)
+        summary.saves_result = bool(saved.difference(map(storage_of, operands)))
         return summary
 
     def _fixed(self) -> dict[Any, Any]:
@@ -195,8 +197,7 @@ class _Experiment:
     def _made(self, tensor: torch.Tensor) -> Made:
         reach = self._find_reach(tensor.grad_fn) if tensor.requires_grad else None
         self.results.append((unwrap(tensor), self._is_active and reach is None))
-        is_saved = storage_of(tensor) in self._saved
-        return Made(self._layout_of(tensor), len(self.results) - 1, reach, is_saved=is_saved)
+        return Made(self._layout_of(tensor), len(self.results) - 1, reach)
 
     def _find_reach(self, start: Any) -> frozenset[int]:
         pending = [start]

@@ -17,6 +17,7 @@ from .._runtime.autograd import Differentiable
 from .._runtime.calls import Target
 from .._runtime.computation import Computation
 from .._runtime.transformed import call_transformed
+from .exports import Assembly
 from .outlines import find_guards
 from .runs import Capture
 from .symbols import as_function, given_symbol
@@ -97,10 +98,14 @@ class Variant:
         operands = [*tensors, *(torch.tensor(sizes[n], device="cpu") for n in captured.passed)]
         if captured.draws:
             operands.append(_draw_seeds(captured.draws, op.computation.target.device))
+        assembly = Assembly(captured.exports, nodes, tensors)
         # The nodes may have set a grad mode of their own.
         records = torch.is_grad_enabled()
         with torch.set_grad_enabled(captured.records if captured.switches else records):
-            outputs = call_transformed(op, operands) if op.computation.outputs else ()
+            if captured.exports.tapped_views:
+                outputs = op(*operands, take_view=assembly.take_view)
+            else:
+                outputs = call_transformed(op, operands) if op.computation.outputs else ()
             count = len(outputs) - len(captured.found)
             new_values = outputs[count - len(captured.written) : count]
             for (position, is_counted), new in zip(
@@ -109,7 +114,7 @@ class Variant:
                 with torch.set_grad_enabled(new.requires_grad or is_under_transform() and records):
                     (tensors[position] if is_counted else tensors[position].data).copy_(new)
         numbers = self._compute_numbers(*sizes, *map(int, outputs[count:]))
-        values = captured.exports.assemble(nodes, tensors, outputs, numbers)
+        values = assembly.finish(outputs, numbers)
         for position in captured.switches:
             values[nodes[position]] = run_node(nodes[position], {})
         return values

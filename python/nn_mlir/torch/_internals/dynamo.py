@@ -17,7 +17,10 @@ from torch._dynamo import convert_frame, variables
 from torch._dynamo.exc import TensorifyScalarRestartAnalysis, Unsupported
 from torch._dynamo.output_graph import OutputGraph
 from torch._dynamo.symbolic_convert import InstructionTranslator
+from torch._subclasses import fake_tensor
 from torch._subclasses.meta_utils import MetaTensorDescriber
+
+_MOST_FOLDED = 256
 
 
 class Listener(Protocol):
@@ -77,6 +80,19 @@ def _require_grad_of_input(self: Any, tx: Any, requires_grad: Any = True) -> Any
     return self
 
 
+_wrap_output = variables.builder.handle_traced_output
+
+
+def _wrap_folded_output(example: Any, tx: Any, proxy: Any, *args: Any, **kwargs: Any) -> Any:
+    """Dynamo expects `int(tensor)` to be unknown."""
+    target = proxy.node.target
+    is_conversion = target is torch.sym_int or getattr(target, "method", None) == "item"
+    if type(example) is not int or not is_conversion:
+        return _wrap_output(example, tx, proxy, *args, **kwargs)
+    tx.output.remove_node(proxy.node)
+    return variables.ConstantVariable.create(example)
+
+
 _tracing_states = variables.torch.tracing_state_functions
 
 
@@ -120,6 +136,9 @@ def _adapted(takes_whole_steps: bool, listener: Listener, code: CodeType) -> Ite
         changes += [
             patch.object(variables.TensorVariable, "method_requires_grad_", _require_grad_of_input),
             patch.object(variables.torch, "tracing_state_functions", _tracing_states_for_leaves),
+            # An offset that NumPy sums from a list is then a constant, and not unknown data.
+            patch.object(fake_tensor, "CONSTANT_NUMEL_LIMIT", _MOST_FOLDED),
+            patch.object(variables.builder, "handle_traced_output", _wrap_folded_output),
             torch._dynamo.config.patch(
                 trace_autograd_ops=True,
                 capture_dynamic_output_shape_ops=True,

@@ -16,9 +16,9 @@ residuals that it reads. A `Results` node also leads to the taps that its output
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 
@@ -32,6 +32,10 @@ from .taps import Tap
 from .transformed import call_transformed, is_transformed
 
 
+# Gives the view that stands for the tap at a position, from the outputs that come before it.
+TakeView: TypeAlias = Callable[[int, Tensors], torch.Tensor] | None
+
+
 class Differentiable:
     """Calls a computation on tensors, and records the call if they require gradients."""
 
@@ -40,7 +44,9 @@ class Differentiable:
         self._reached = computation.reached_from(computation.differentiable)
         self._plans: dict[Positions, _Plan] = {}
 
-    def __call__(self, *tensors: torch.Tensor, anchor: torch.Tensor | None = None) -> Tensors:
+    def __call__(
+        self, *tensors: torch.Tensor, anchor: torch.Tensor | None = None, take_view: TakeView = None
+    ) -> Tensors:
         """The outputs lead to `anchor` too, but give it no gradient."""
         computation = self.computation
         if (device := computation.target.device).type != "cpu":
@@ -51,7 +57,7 @@ class Differentiable:
             return computation.run(tensors)
         if wanted not in self._plans:
             self._plans[wanted] = _Plan(computation, wanted)
-        return self._plans[wanted].record(tensors, () if anchor is None else (anchor,))
+        return self._plans[wanted].record(tensors, () if anchor is None else (anchor,), take_view)
 
 
 class _Plan:
@@ -109,7 +115,7 @@ class _Plan:
                 self._stages[given] = Stages(self.derivatives, ())
         return self._stages[given]
 
-    def record(self, tensors: Tensors, anchors: Tensors) -> Tensors:
+    def record(self, tensors: Tensors, anchors: Tensors, take_view: TakeView) -> Tensors:
         computation = self.computation
         stages = None if self.error else self._choose_stages()
         if stages:
@@ -136,6 +142,9 @@ class _Plan:
         tokens.append(holder)
         taps: dict[int, Tap] = {}
         for positions, groups, passed in () if self.is_one_node else self.branches:
+            if take_view and (n := positions[0]) in computation.dependencies.views:
+                taps[n] = Tap(n, take_view(n, results), is_view=True)
+                continue
             branch = _Branch(call, holder, positions, [taps[n] for n in sorted(passed)])
             attached = branch.attach([results[n] for n in positions], [tokens[k] for k in groups])
             for n, output in zip(positions, attached, strict=True):
@@ -245,8 +254,7 @@ class _Visit:
         self.receive(branch.positions, cotangents, branch.reach)
         if not seen:
             return [None] * len(branch.taps)
-        # What a hook gives back must take the place of the gradient, and not be added to it.
-        stops = tuple(tap.position for tap in seen if tap.may_be_changed)
+        stops = tuple(tap.position for tap in seen if tap.takes_over)
         if self._cotangents or self._reached:
             self._flush(Watch(tuple(tap.position for tap in seen), stops))
         self._cotangents, self._reached, self._taps = waiting

@@ -45,6 +45,8 @@ class Dependencies:
     reaches: Sequence[frozenset[int]]
     # Other outputs, which are *taps*. It may be empty if there are none.
     passes: Sequence[frozenset[int]] = ()
+    # The taps for which the caller gets a view of an input or of another tap.
+    views: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)

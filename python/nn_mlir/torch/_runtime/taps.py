@@ -28,15 +28,16 @@ class _Link(torch.autograd.Function):
 
 
 class Tap:
-    def __init__(self, position: int, output: torch.Tensor) -> None:
-        self.position = position
+    def __init__(self, position: int, output: torch.Tensor, is_view: bool = False) -> None:
+        self.position, self._is_view = position, is_view
         bystander = torch.empty(0, device=output.device, requires_grad=True)
         self.link = _Link.apply(output, bystander)
         self._output, self._hooks = weakref.ref(output), _internals.hooks_of(output)
 
     @property
-    def may_be_changed(self) -> bool:
-        return bool(self._hooks)
+    def takes_over(self) -> bool:
+        """Whether a gradient that it is shown must go on from there, as a hook may change it."""
+        return self._is_view or bool(self._hooks)
 
     @property
     def may_be_seen(self) -> bool:
@@ -47,4 +48,4 @@ class Tap:
         # Only a pass that has no `inputs` visits every leaf.
         has_inputs = not _internals.will_execute(node.next_functions[1][0])
         output = self._output()
-        return has_inputs or self.may_be_changed or (output is not None and output.retains_grad)
+        return has_inputs or bool(self._hooks) or (output is not None and output.retains_grad)
