@@ -40,6 +40,7 @@ nanobind_add_module(nn-python NB_DOMAIN nn_mlir NB_SUPPRESS_WARNINGS NOMINSIZE
   bindings/Program.cpp
   bindings/SignalWatch.cpp
   bindings/Stream.cpp
+  bindings/TensorCall.cpp
   bindings/TypeKey.cpp
 )
 target_link_libraries(nn-python PRIVATE $<LINK_ONLY:NNCAPI> Python::NumPy)

@@ -3,6 +3,7 @@
 #ifndef NN_C_PULLBACK_H
 #define NN_C_PULLBACK_H
 
+#include "nn-c/Array.h"
 #include "nn-c/Program.h"
 
 #ifdef __cplusplus
@@ -19,9 +20,10 @@ typedef struct NnDerivedProgram {
   NnPositions dynamicAxes;
 } NnDerivedProgram;
 
-/// Internal: as `--nn-return-residuals`.
+/// Internal: as `--nn-return-residuals`, after what `target` does to a program
+/// before it is differentiated.
 NnError *nnProgramReturnResiduals(const NnProgram *program, const char *name,
-                                  NnPositions wrt,
+                                  NnTarget target, NnPositions wrt,
                                   NnArgumentLifetimes lifetimes,
                                   NnDerivedProgram *derived);
 

@@ -8,6 +8,7 @@
 #include "nn/Autodiff/Passes.h"
 #include "nn/Conversion/Passes.h"
 #include "nn/Dialect/NN/Checks/Passes.h"
+#include "nn/Dialect/NN/Transforms/Passes.h"
 #include "nn/Execution/Compile/Program.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Pipelines/Pipelines.h"
@@ -121,10 +122,12 @@ static NnError *changeFunction(const NnProgram &program, StringRef name,
 }
 
 NnError *nnProgramReturnResiduals(const NnProgram *program, const char *name,
-                                  NnPositions wrt,
+                                  NnTarget target, NnPositions wrt,
                                   NnArgumentLifetimes lifetimes,
                                   NnDerivedProgram *derived) {
   return changeFunction(*program, name, *derived, [&](PassManager &passes) {
+    if (target == NN_TARGET_CPU)
+      passes.addPass(createWidenRadialBasesPass());
     // An op that only a derivative needs must leave its checks behind.
     passes.addPass(createCheckLimitsPass());
     passes.addPass(createConvertInputPass());

@@ -58,6 +58,7 @@ static void addPrimitiveStage(OpPassManager &pm, bool checkNan,
     pm.addPass(createCheckNanPass());
   pm.addPass(createSimplifyPass());
   pm.addPass(createReportFailedChecksPass());
+  pm.addPass(createStackLoopProductsPass());
   pm.addPass(createChooseLayoutsPass(layouts));
   pm.addPass(createSimplifyPass());
 }
@@ -132,6 +133,7 @@ void nn::buildLowerToCpuPipeline(OpPassManager &pm,
                                  const CpuPipelineOptions &options) {
   if (options.remarks)
     pm.addPass(createRemarksPass());
+  pm.addPass(createWidenRadialBasesPass({options.cpu}));
   addDerivativeStage(pm, options.checkNan);
   addPrimitiveStage(pm, options.checkNan, {});
   addLinalgStage(pm, {.alignShifts = true, .keepTransforms = true});

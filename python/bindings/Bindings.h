@@ -26,6 +26,7 @@ void bindFunction(nb::module_ &module);
 void bindOpenMp(nb::module_ &module);
 void bindProgram(nb::module_ &module);
 void bindStream(nb::module_ &module);
+void bindTensorCall(nb::module_ &module);
 void bindTypeKey(nb::module_ &module);
 
 /// Raises the exception for `error`, unless that is null.
@@ -53,6 +54,9 @@ nb::object wrapFunction(NnFunction *function, const char *name,
 
 /// The function of such an object.
 NnFunction *unwrapFunction(nb::handle object);
+
+/// The same object, or while kernels are profiled, the one to call instead.
+nb::object chooseFunction(nb::handle object);
 
 /// Issues the warnings among `diagnostics`, and returns them all as a tuple.
 nb::object report(const NnError *diagnostics);

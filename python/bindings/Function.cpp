@@ -7,7 +7,6 @@
 
 #include <nanobind/stl/vector.h>
 
-#include <bit>
 #include <memory>
 #include <optional>
 #include <span>
@@ -24,8 +23,7 @@ namespace {
 struct Slot {
   NnArrayType type;
   Element element;
-  /// Whether a result is in memory that the library allocates. For an argument,
-  /// whether it has a dynamic extent.
+  /// Whether a result is in memory that the library allocates.
   bool isAdopted;
   /// The result that an argument is donated to, or the reverse.
   std::optional<size_t> partner = std::nullopt;
@@ -59,9 +57,6 @@ public:
 
   nb::object call(const nb::args &values) const;
   nb::object callOnDevice(const nb::args &values) const;
-  nb::list callAt(const std::vector<uintptr_t> &addresses,
-                  const std::vector<int64_t> &extents,
-                  const std::vector<uintptr_t> &places) const;
 
   std::unique_ptr<NnFunction, decltype(&nnFunctionDestroy)> function;
   nb::str name;
@@ -76,8 +71,9 @@ public:
   /// Holds what this function's kernels report to, if they do.
   nb::object observer;
 
-private:
   bool isReplaced() const { return isProfiling && !profiledTwin.is_none(); }
+
+private:
   bool view(nb::handle value, size_t position, NnArray &array,
             Converted &converted) const;
   nb::object callOnCopies(const nb::args &values) const {
@@ -229,54 +225,6 @@ nb::object Function::callOnDevice(const nb::args &values) const {
   return nb::tuple(returned);
 }
 
-/// Takes the addresses on trust, as those of arrays of the declared types on
-/// the CPU. `extents` has the shape of each argument that is not static. The
-/// first results go to `places` if they are static. The others are returned.
-nb::list Function::callAt(const std::vector<uintptr_t> &addresses,
-                          const std::vector<int64_t> &extents,
-                          const std::vector<uintptr_t> &places) const {
-  if (isReplaced())
-    return nb::cast<const Function &>(profiledTwin())
-        .callAt(addresses, extents, places);
-  if (addresses.size() != arguments.size() || places.size() > results.size())
-    throw nb::type_error("needs an address for each argument");
-  std::vector<NnArray> inputs, outputs(results.size());
-  inputs.reserve(addresses.size());
-  size_t next = 0;
-  for (size_t position = 0; position < addresses.size(); ++position) {
-    NnArrayType type = arguments[position].type;
-    for (int axis = 0; arguments[position].isAdopted && axis < type.rank;
-         ++axis)
-      type.shape[axis] = extents.at(next++);
-    inputs.push_back(
-        {std::bit_cast<void *>(addresses[position]), NN_TARGET_CPU, type});
-  }
-  for (size_t position = 0; position < places.size(); ++position)
-    outputs[position].data = std::bit_cast<void *>(places[position]);
-
-  SignalWatch signals(hasDonations);
-  NnError *error = withoutGil([&] {
-    return nnFunctionCallUntil(function.get(), inputs.data(), inputs.size(),
-                               outputs.data(), outputs.size(),
-                               SignalWatch::shouldStop, &signals);
-  });
-  if (signals.hasException() && error) {
-    nnErrorDestroy(error);
-    signals.raise();
-  }
-  check(error);
-  nb::list others;
-  for (size_t position = 0; position < results.size(); ++position)
-    if (position >= places.size() || isDynamic(results[position].type))
-      others.append(
-          adoptNumpyArray(outputs[position], results[position].element));
-    else if (!places[position])
-      nnArrayFree(outputs[position].data, NN_TARGET_CPU);
-  if (signals.hasException())
-    signals.raise();
-  return others;
-}
-
 nb::object nn::python::wrapFunction(NnFunction *function, const char *name,
                                     const NnCompileOptions &options) {
   return nb::cast(new Function(function, name, options),
@@ -285,6 +233,11 @@ nb::object nn::python::wrapFunction(NnFunction *function, const char *name,
 
 NnFunction *nn::python::unwrapFunction(nb::handle object) {
   return nb::cast<const Function &>(object).function.get();
+}
+
+nb::object nn::python::chooseFunction(nb::handle object) {
+  const auto &self = nb::cast<const Function &>(object);
+  return self.isReplaced() ? self.profiledTwin() : nb::borrow(object);
 }
 
 static nb::dict getDonations(const Function &self) {
@@ -364,8 +317,6 @@ void nn::python::bindFunction(nb::module_ &module) {
       .def("_kernels", listKernels)
       .def("_set_observer", setObserver, "observer"_a)
       .def("_call_on_device", &Function::callOnDevice)
-      .def("_call_at", &Function::callAt, "addresses"_a, "extents"_a,
-           "places"_a)
       .def("__call__", &Function::call);
   module.def("set_profiling", [](bool isOn) { isProfiling = isOn; }, "is_on"_a);
   module.def("set_parallel_for", setParallelFor, "capsule"_a.none());

@@ -100,5 +100,6 @@ NB_MODULE(_native, module) {
   bindOpenMp(module);
   bindProgram(module);
   bindStream(module);
+  bindTensorCall(module);
   bindTypeKey(module);
 }

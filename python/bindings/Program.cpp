@@ -93,13 +93,13 @@ static nb::tuple adopt(const NnDerivedProgram &derived) {
 }
 
 static nb::tuple returnResiduals(const Program &self, const std::string &name,
-                                 const Positions &wrt,
+                                 NnTarget target, const Positions &wrt,
                                  const Positions &volatiles,
                                  const Positions &transients) {
   const char *symbol = toC(name);
   NnDerivedProgram derived{};
   runCompiler([&] {
-    return nnProgramReturnResiduals(self.get(), symbol, view(wrt),
+    return nnProgramReturnResiduals(self.get(), symbol, target, view(wrt),
                                     {view(volatiles), view(transients)},
                                     &derived);
   });
@@ -224,8 +224,8 @@ void nn::python::bindProgram(nb::module_ &module) {
       .def("derive", derive)
       .def("split", split, "function"_a, "late_arguments"_a, "late_results"_a,
            "volatiles"_a, "transients"_a)
-      .def("return_residuals", returnResiduals, "function"_a, "wrt"_a,
-           "volatiles"_a, "transients"_a)
+      .def("return_residuals", returnResiduals, "function"_a, "target"_a,
+           "wrt"_a, "volatiles"_a, "transients"_a)
       .def("pull_back", pullBack, "function"_a, "residual_count"_a, "given"_a,
            "wrt"_a, "joint"_a, "watched"_a, "stops"_a)
       .def("compile", compile, "function"_a, "target"_a, "cudnn"_a, "tf32"_a,

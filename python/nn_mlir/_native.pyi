@@ -69,11 +69,26 @@ class Function:
     def _set_observer(self, observer: Callable[..., None]) -> None:
         """Gets a launch's number before it, and after it also its seconds, flops and bytes."""
 
-    def _call_at(
-        self, addresses: Sequence[int], extents: Sequence[int], places: Sequence[int]
-    ) -> list[Any]: ...
     def _call_on_device(self, *arrays: object) -> tuple[Any, ...]: ...
     def __call__(self, *arrays: object) -> tuple[Any, ...]: ...
+
+@final
+class TensorCall:
+    def __init__(
+        self,
+        function: Function,
+        arguments: Sequence[tuple[Sequence[int], int, int, None]],
+        results: Sequence[tuple[Sequence[int], int, int, tuple[Any, ...] | None]],
+        exchange: object,
+        allocate: Callable[..., Any],
+        lay_out: Callable[[int, Any], Any],
+    ) -> None:
+        """A form is an order of axes, DLPack's code and bits, and the arguments for `allocate`.
+
+        `lay_out` copies an argument that cannot be read where it lies.
+        """
+
+    def __call__(self, tensors: Sequence[Any]) -> list[Any]: ...
 
 @final
 class Stream:
@@ -108,7 +123,12 @@ class Program:
         transients: Sequence[int],
     ) -> tuple[Program, int, list[int]]: ...
     def return_residuals(
-        self, function: str, wrt: Sequence[int], volatiles: Sequence[int], transients: Sequence[int]
+        self,
+        function: str,
+        target: Target,
+        wrt: Sequence[int],
+        volatiles: Sequence[int],
+        transients: Sequence[int],
     ) -> tuple[Program, list[int], list[int], list[int]]: ...
     def pull_back(
         self,

@@ -28,6 +28,7 @@ from ._nodes import (
     is_for_autograd,
     is_whole_function,
     makes_leaf,
+    mark_fixed,
     mark_visible,
     observes_gradients,
     short_name,
@@ -169,6 +170,7 @@ def backend(
         raise ValueError(f"the nn_mlir backend has no mode {mode!r}")
     chosen = read_options(options or {})
     keep_untraceable_functions_whole()
+    mark_fixed(module.graph)
     return _compile(module, chosen)
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from ._internals import OpOverloadPacket, has_storage, storage_of, tree_leaves
+from ._internals import FakeTensor, OpOverloadPacket, has_storage, storage_of, tree_leaves
 from ._internals.transforms import is_wrapped
 
 IS_VISIBLE = "nn_mlir.is_visible"
+IS_FIXED = "nn_mlir.is_fixed"
 
 
 def run_node(node: Node, values: Mapping[Node, Any]) -> Any:
@@ -115,6 +116,13 @@ def observes_gradients(node: Node) -> bool:
         "register_hook",
         "retain_grad",
     )
+
+
+def mark_fixed(graph: torch.fx.Graph) -> None:
+    """Marks the inputs whose type and strides Dynamo checks before each call."""
+    for node in graph.find_nodes(op="placeholder"):
+        if type(example := example_of(node)) is FakeTensor and example.layout == torch.strided:
+            node.meta[IS_FIXED] = all(type(x) is int for x in (*example.shape, *example.stride()))
 
 
 def mark_visible(graph: torch.fx.Graph) -> None:

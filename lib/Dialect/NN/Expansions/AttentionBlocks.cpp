@@ -86,8 +86,9 @@ void AttentionBlocks::initialize(Expr queries, Expr anyMask, Expr anyBias,
   int64_t side = kShortestSide, heads = (ofQuery[0] * ofQuery[1]).upperBound();
   while (side < kLongestSide && heads < kScoresInBlock / (side * side))
     side *= 2;
-  int64_t room =
-      blockSize ? kHeadsInBlock * *blockSize * *blockSize : kScoresInBlock;
+  // A block that is somewhat too large beats one that is mostly empty.
+  int64_t room = blockSize ? kHeadsInBlock * *blockSize * *blockSize
+                           : kScoresInBlock * 3 / 2;
   for (size_t axis : llvm::reverse(llvm::seq(cuts.size()))) {
     Index extent = extents[axis];
     bool isWhole = isOneBlock || StringRef("gde").contains(kAxes[axis]);

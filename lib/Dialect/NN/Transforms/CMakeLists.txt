@@ -12,6 +12,8 @@ nn_add_library(NNTransforms
   SafeRewriting.cpp
   Simplify.cpp
   SizeAttention.cpp
+  StackLoopProducts.cpp
+  WidenRadialBases.cpp
   WidenSums.cpp
 
   LINK

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import operator
 import threading
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -14,10 +15,10 @@ from torch.fx import Node
 
 from ... import _progress
 from .._errors import Fallbacks
-from .._internals import tree_flatten
+from .._internals import tree_leaves
 from .._internals.transforms import is_in_forward_mode, is_under_transform, without_transforms
 from .._journal import note_compiled, note_cut
-from .._nodes import device_of_node, full_name, is_reproducible, run_node, takes_gradients
+from .._nodes import IS_FIXED, device_of_node, full_name, is_reproducible, run_node, takes_gradients
 from .._runtime.targets import target_for
 from .outlines import computes_tensors
 from .runs import Capture, capture
@@ -39,6 +40,7 @@ _MOST_FLOAT_VALUES, _MOST_SIZES = 8, 4
 
 # PyTorch's tracing has state of its own that threads share.
 _capturing = threading.RLock()
+_requires_grad = operator.attrgetter("requires_grad")
 
 
 def eager_step(node: Node) -> Step:
@@ -81,6 +83,7 @@ class Segment:
         inside = set(nodes)
         operands = (x for node in nodes for x in node.all_input_nodes if x not in inside)
         self._operands = list(dict.fromkeys(operands))
+        self._are_fixed = [node.meta.get(IS_FIXED, False) for node in self._operands]
         self._device = next(filter(None, map(device_of_node, nodes)), torch.device("cpu"))
         self._takes_gradients = any(map(takes_gradients, nodes))
         self._calls: OrderedDict[Hashable, tuple[Variant | Cuts, list[int]]] = OrderedDict()
@@ -114,25 +117,24 @@ class Segment:
 
     def _read(self, values: Values) -> tuple[list[torch.Tensor], Hashable]:
         """Returns the distinct tensors among the operands, and all that compiled code assumes."""
-        tensors: list[torch.Tensor] = []
-        positions: dict[int, int] = {}
+        leaves: list[Any] = []
         key: list[Hashable] = [self._context()]
-        for node in self._operands:
-            leaves = (value := values[node],)
-            if not isinstance(value, torch.Tensor):
-                leaves, structure = tree_flatten(value)
-                key.append(structure.num_leaves)
-            for leaf in leaves:
-                if not isinstance(leaf, torch.Tensor):
-                    key.append(describe_leaf(leaf))
-                elif id(leaf) in positions:
-                    key.append(positions[id(leaf)])
-                else:
-                    positions[id(leaf)] = len(tensors)
-                    tensors.append(leaf)
-                    key.append((leaf.shape, leaf.stride(), leaf.dtype, leaf.requires_grad))
-        if self._takes_gradients:
-            key += map(Origin.of, tensors)
+        for node, is_fixed in zip(self._operands, self._are_fixed, strict=True):
+            if is_fixed:
+                leaves.append(values[node])
+                continue
+            own = [value] if isinstance(value := values[node], torch.Tensor) else tree_leaves(value)
+            key.append(len(own))
+            for leaf in own:
+                is_tensor = isinstance(leaf, torch.Tensor)
+                key.append(
+                    (leaf.shape, leaf.stride(), leaf.dtype) if is_tensor else describe_leaf(leaf)
+                )
+                leaves += [leaf] * is_tensor
+        tensors = list(dict(zip(map(id, leaves), leaves, strict=True)).values())
+        if len(tensors) < len(leaves):
+            key += map(list(map(id, tensors)).index, map(id, leaves))
+        key += map(Origin.of if self._takes_gradients else _requires_grad, tensors)
         return tensors, tuple(key)
 
     def _origin(self, tensor: torch.Tensor) -> Origin:

@@ -10,11 +10,11 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from .._internals import storage_of
+from .._internals import copy_each, storage_of
 from .._internals.transforms import is_under_transform
 from .._nodes import run_node
-from .._runtime.autograd import Differentiable
-from .._runtime.calls import Target
+from .._runtime.autograd import Differentiable, Habits
+from .._runtime.calls import Target, Tensors
 from .._runtime.computation import Computation
 from .._runtime.transformed import call_transformed
 from .exports import Assembly
@@ -48,9 +48,10 @@ class Variant:
         if self._lender:
             self._op: Differentiable = self._lender._op
         else:
-            self._op = Differentiable(Computation.of(captured.source, target))
-            if family is not None:
-                _compiled.setdefault(family, weakref.WeakSet()).add(self)
+            relatives = _compiled.setdefault(family, weakref.WeakSet())
+            self._habits: Habits = next((x._habits for x in relatives), Habits())
+            self._op = Differentiable(Computation.of(captured.source, target), self._habits)
+            relatives.add(self)
         symbols = list(map(given_symbol, range(size_count)))
         self._check = as_function(list(self._guards), symbols)
         self._compute_numbers = as_function(captured.exports.numbers, [*symbols, *captured.found])
@@ -91,6 +92,20 @@ class Variant:
             storages.count(storages[position]) > 1 for position in self.captured.written
         )
 
+    def _write(self, tensors: Sequence[torch.Tensor], new_values: Tensors, records: bool) -> None:
+        written = self.captured.written.items()
+        targets = [tensors[n] if is_counted else tensors[n].data for n, is_counted in written]
+        if is_under_transform() or any(x.requires_grad for x in new_values):
+            for target, new in zip(targets, new_values, strict=True):
+                with torch.set_grad_enabled(
+                    new.requires_grad or (is_under_transform() and records)
+                ):
+                    target.copy_(new)
+        else:
+            # An optimizer's step writes to hundreds.
+            with torch.no_grad():
+                copy_each(targets, new_values)
+
     def __call__(
         self, nodes: Sequence[Node], tensors: Sequence[torch.Tensor], sizes: Sequence[int]
     ) -> dict[Node, Any]:
@@ -108,11 +123,8 @@ class Variant:
                 outputs = call_transformed(op, operands) if op.computation.outputs else ()
             count = len(outputs) - len(captured.found)
             new_values = outputs[count - len(captured.written) : count]
-            for (position, is_counted), new in zip(
-                captured.written.items(), new_values, strict=True
-            ):
-                with torch.set_grad_enabled(new.requires_grad or is_under_transform() and records):
-                    (tensors[position] if is_counted else tensors[position].data).copy_(new)
+        if new_values:
+            self._write(tensors, new_values, records)
         numbers = self._compute_numbers(*sizes, *map(int, outputs[count:]))
         values = assembly.finish(outputs, numbers)
         for position in captured.switches:

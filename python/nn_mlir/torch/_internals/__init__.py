@@ -52,6 +52,8 @@ LIBRARY_PATH = os.fsencode(torch._C.__file__)
 has_storage = torch._C._has_storage
 is_dense = torch._prims_common.is_non_overlapping_and_dense_or_false
 assert_in_graph = torch._assert_async
+empty_on_cpu = torch._C._dynamo.guards._empty_strided_cpu
+copy_each = torch._foreach_copy_
 contiguous_strides = torch._prims_common.make_contiguous_strides_for
 
 

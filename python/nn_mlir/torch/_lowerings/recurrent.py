@@ -106,6 +106,8 @@ def _run_layers(cell: str, x: torch.Tensor, initial: Any, *rest: Any) -> tuple[t
             own = list(weights[number * count : (number + 1) * count])
             biases = own[2:4] if has_biases else (None, None)
             projection = own[-1] if count % 2 else None
+            if has_biases and cell != "gru":
+                biases = biases[0] + biases[1], None
             # The input's part of the gates is one product for all the steps.
             gates = torch.nn.functional.linear(x, own[0], biases[0])
             state = (each[number] for each in initial)

@@ -15,32 +15,54 @@ residuals that it reads. A `Results` node also leads to the taps that its output
 
 from __future__ import annotations
 
+import contextlib
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import torch
 
 from ...errors import CompileError
 from .. import _internals
-from .._internals.transforms import without_transforms
+from .._internals.transforms import is_under_functorch, without_transforms
 from .calls import Tensors
 from .computation import Computation, Positions
-from .derivatives import NO_WATCH, Derivatives, Pullback, Stages, Watch
+from .derivatives import NO_WATCH, Derivatives, Pullback, ResidualStages, Stages, Watch
 from .taps import Tap
 from .transformed import call_transformed, is_transformed
-
 
 # Gives the view that stands for the tap at a position, from the outputs that come before it.
 TakeView: TypeAlias = Callable[[int, Tensors], torch.Tensor] | None
 
 
+class Habits:
+    """How a function has been differentiated. Its code for other sizes expects the same."""
+
+    def __init__(self, is_pullback: bool = False) -> None:
+        # By the inputs that require gradients: the outputs that got cotangents, or None if a
+        # backward pass was recorded. The positions of a pullback's operands depend on the sizes.
+        self._given: dict[Positions, Positions | None] = {}
+        self._is_pullback = is_pullback
+
+    @cached_property
+    def of_pullbacks(self) -> Habits:
+        return Habits(is_pullback=True)
+
+    def expect(self, wanted: Positions, otherwise: Positions) -> Positions | None:
+        return self._given.get(() if self._is_pullback else wanted, otherwise)
+
+    def note(self, wanted: Positions, given: Positions | None) -> None:
+        if not self._is_pullback or given is None:
+            self._given[() if self._is_pullback else wanted] = given
+
+
 class Differentiable:
     """Calls a computation on tensors, and records the call if they require gradients."""
 
-    def __init__(self, computation: Computation) -> None:
-        self.computation = computation
+    def __init__(self, computation: Computation, habits: Habits | None = None) -> None:
+        self.computation, self._habits = computation, habits or Habits()
         self._reached = computation.reached_from(computation.differentiable)
         self._plans: dict[Positions, _Plan] = {}
 
@@ -56,15 +78,15 @@ class Differentiable:
         if not torch.is_grad_enabled() or (not wanted and anchor is None):
             return computation.run(tensors)
         if wanted not in self._plans:
-            self._plans[wanted] = _Plan(computation, wanted)
+            self._plans[wanted] = _Plan(computation, wanted, self._habits)
         return self._plans[wanted].record(tensors, () if anchor is None else (anchor,), take_view)
 
 
 class _Plan:
     """How to record a call in which the `wanted` inputs require gradients."""
 
-    def __init__(self, computation: Computation, wanted: Positions) -> None:
-        self.computation, self.wanted = computation, wanted
+    def __init__(self, computation: Computation, wanted: Positions, habits: Habits) -> None:
+        self.computation, self.wanted, self._habits = computation, wanted, habits
         by_reach: dict[frozenset[int], list[int]] = {}
         for output in computation.differentiable:
             if (reach := computation.reaches[output].intersection(wanted)) or not wanted:
@@ -90,8 +112,10 @@ class _Plan:
         self.saved = sorted(set(range(count)).difference(computation.lifetimes.transient))
         # The forward pass chooses what to store before it is known which outputs get cotangents.
         # It assumes those that did last time, and at first those that no others come from.
-        self.given = tuple(n for n in self._outputs if n not in self.taps)
-        self._stages: dict[Positions, Stages] = {}
+        self.given = habits.expect(wanted, tuple(n for n in self._outputs if n not in self.taps))
+        if self.given:
+            self.given = tuple(n for n in self.given if n in self._outputs)
+        self._stages: dict[Positions | None, Stages | ResidualStages] = {}
         self._pullbacks: dict[tuple[Positions, Positions, Watch], Pullback] = {}
         self._ops: dict[Pullback, Differentiable] = {}
         # As in eager, a derivative that is missing is an error only once it is asked for.
@@ -105,15 +129,24 @@ class _Plan:
         reached = set(inputs)
         return [k for k, group in enumerate(self.groups) if not group or group[0] in reached]
 
-    def _choose_stages(self) -> Stages:
+    def _choose_stages(self) -> Stages | ResidualStages:
         # A checkpoint needs the same tensors from the second run as from the first.
         given = self._outputs if _internals.has_saved_tensors_hooks() else self.given
-        if given not in self._stages:
+        if given is None and given not in self._stages:
+            self._stages[given] = ResidualStages(self.derivatives)
+        elif given is not None and given not in self._stages:
             try:
                 self._stages[given] = Stages(self.derivatives, given)
             except CompileError:
                 self._stages[given] = Stages(self.derivatives, ())
         return self._stages[given]
+
+    def learn(self, given: Positions | None) -> None:
+        """Compiles now, so that a later call at these sizes need not."""
+        if given != self.given and self.given is not None:
+            self.given = given
+            self._habits.note(self.wanted, given)
+            self._choose_stages()
 
     def record(self, tensors: Tensors, anchors: Tensors, take_view: TakeView) -> Tensors:
         computation = self.computation
@@ -164,14 +197,16 @@ class _Plan:
 
     def op_of(self, pullback: Pullback, operands: Tensors) -> Differentiable:
         if pullback not in self._ops:
-            self._ops[pullback] = Differentiable(pullback.computation(operands))
+            self._ops[pullback] = Differentiable(
+                pullback.computation(operands), self._habits.of_pullbacks
+            )
         return self._ops[pullback]
 
 
 @dataclass(eq=False)
 class _Call:
     plan: _Plan
-    stages: Stages | None
+    stages: Stages | ResidualStages | None
     # Of the inputs and then the outputs, if any is dynamic.
     shapes: Sequence[Sequence[int]] = ()
 
@@ -293,7 +328,7 @@ class _Visit:
         cotangents = [self._cotangents[n] for n in given]
         anchor = None
         is_plain = not (torch.is_grad_enabled() or watch.taps or is_transformed(cotangents))
-        if given == stages.given and is_plain:
+        if isinstance(stages, Stages) and given == stages.given and is_plain:
             gradients = stages.backward(self._inputs, self._stored, cotangents, wanted)
         else:
             gradients, anchor = self._pull_back_from_residuals(stages, given, wanted, watch)
@@ -304,20 +339,17 @@ class _Visit:
         return gradients
 
     def _pull_back_from_residuals(
-        self, stages: Stages, given: Positions, wanted: Positions, watch: Watch
+        self, stages: Stages | ResidualStages, given: Positions, wanted: Positions, watch: Watch
     ) -> tuple[dict[int, torch.Tensor], torch.Tensor | None]:
         """If the pass is recorded, also returns a token that leads the next one back here."""
         plan = self._call.plan
         pullback = plan.pullback(given, wanted, watch) if given else None
-        with without_transforms():
+        with without_transforms() if is_under_functorch() else contextlib.nullcontext():
             residuals, anchor = self._recover(stages, pullback.residuals if pullback else ())
-        if (
-            anchor is None
-            and given
-            and given[-1] < len(plan.computation.outputs)
-            and not watch.taps
-        ):
-            plan.given = given
+        if anchor is not None:
+            plan.learn(None)
+        elif given and given[-1] < len(plan.computation.outputs) and not watch.taps:
+            plan.learn(given)
         if not (pullback and pullback.found):
             return {}, anchor
         operands = [self._inputs[n] for n in pullback.inputs]
@@ -326,7 +358,9 @@ class _Visit:
         gradients = call_transformed(op, operands, anchor, may_be_batched=True)
         return dict(zip(pullback.found, gradients, strict=True)), anchor
 
-    def _recover(self, stages: Stages, read: Positions) -> tuple[Tensors, torch.Tensor | None]:
+    def _recover(
+        self, stages: Stages | ResidualStages, read: Positions
+    ) -> tuple[Tensors, torch.Tensor | None]:
         call, plan = self._call, self._call.plan
         shapes = call.shapes[len(plan.computation.inputs) :] or [None] * len(
             plan.computation.outputs

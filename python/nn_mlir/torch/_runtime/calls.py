@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import ClassVar, Protocol, TypeAlias
 
 import torch
 
 from ...program import Function, Program
-from .tensors import TORCH_DTYPES, TensorType
+from .tensors import TensorType
 
 Tensors: TypeAlias = Sequence[torch.Tensor]
 # Maps the inputs and what a forward pass has stored to the outputs and what this one stores. How
@@ -24,15 +24,15 @@ class Entry:
     program: Program
     name: str
     arguments: Sequence[TensorType]
-    # None if all the results are outputs, in the usual order of axes.
-    outputs: Sequence[TensorType] | None
+    outputs: Sequence[TensorType]
     # The positions of the results to compute, if not all.
     results: Sequence[int] | None = None
+    # If not, the further results are outputs too, in the usual order of axes.
+    stores: bool = True
 
     def outputs_of(self, function: Function) -> Sequence[TensorType]:
-        if self.outputs is not None:
-            return self.outputs
-        return [TensorType(x.shape, TORCH_DTYPES[x.dtype]) for x in function.results]
+        others = () if self.stores else function.results[len(self.outputs) :]
+        return [*self.outputs, *map(TensorType.declared, others)]
 
     def extents_of(self, inputs: Tensors) -> list[int]:
         """The shapes of the buffers of those that are dynamic, in a row."""
@@ -42,6 +42,8 @@ class Entry:
 
 class Target(Hashable, Protocol):
     """Equal targets make the same code."""
+
+    name: ClassVar[str]
 
     @property
     def device(self) -> torch.device: ...

@@ -9,6 +9,7 @@ import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 
@@ -17,7 +18,7 @@ from ...program import Function, Parameter
 from .. import _internals
 from .._errors import as_check_error
 from .calls import Call, Entry, Tensors
-from .tensors import TORCH_DTYPES, TensorType
+from .tensors import TensorType
 
 # What compiled code asks of an address, and what is fastest.
 _ALIGNMENT, _BEST_ALIGNMENT = 16, 256
@@ -36,6 +37,7 @@ def _open_stream(device: int, handle: int) -> _native.Stream:
 
 @dataclass(frozen=True)
 class Cuda:
+    name: ClassVar[str] = "cuda"
     device: torch.device
     tf32: str = "none"
     tune: bool = False
@@ -108,7 +110,7 @@ class _QueuedCall:
         self._taken = function.arguments[: len(function.arguments) - len(entry.arguments)]
         self._made = function.results[len(self._outputs) :]
         self._taken_at, self._made_at = _offsets(self._taken), _offsets(self._made)
-        made = [TensorType(x.shape, TORCH_DTYPES[x.dtype]) for x in self._made]
+        made = map(TensorType.declared, self._made)
         self._lent = [type for type in (*self._outputs, *made) if type.is_dynamic]
 
     def __call__(self, inputs: Tensors, residuals: Tensors) -> tuple[Tensors, Tensors]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import torch
 
+from ..._arrays import TARGETS
 from ...program import Program
 from .calls import Call, Entry, Tensors
 from .computation import Computation, Dependencies, Lifetimes, Positions
@@ -35,9 +36,13 @@ class Derivatives:
         self.computation, self.wanted = computation, wanted
         lifetimes = computation.lifetimes
         handle, self._dynamic_axes, _, active = computation.program._handle.return_residuals(
-            "main", wanted, lifetimes.volatile, lifetimes.transient
+            "main",
+            TARGETS[computation.target.name],
+            wanted,
+            lifetimes.volatile,
+            lifetimes.transient,
         )
-        self._program = computation.program._with_handle(handle)
+        self.program = computation.program._with_handle(handle)
         self.residuals = range(len(computation.outputs), len(self._dynamic_axes))
         self.differentiable_residuals = frozenset(active)
 
@@ -53,10 +58,10 @@ class Derivatives:
         self, given: Positions, wanted: Positions, joint: bool, watch: Watch = NO_WATCH
     ) -> tuple[Program, list[int], list[int]]:
         """Also returns what the program takes before the cotangents, and whose gradients it has."""
-        handle, _, kept, found = self._program._handle.pull_back(
+        handle, _, kept, found = self.program._handle.pull_back(
             "main", len(self.residuals), given, wanted, joint, *watch
         )
-        return self._program._with_handle(handle), kept, found
+        return self.program._with_handle(handle), kept, found
 
 
 class Stages:
@@ -79,12 +84,12 @@ class Stages:
         self._backwards: dict[Positions, tuple[list[int], Call | None]] = {}
         self._recoveries: dict[Positions, Call] = {}
 
-    def _compile_late(self, results: list[int], outputs: list[TensorType] | None) -> Call:
+    def _compile_late(self, results: list[int], outputs: list[TensorType]) -> Call:
         computation, parts = self._computation, self._parts
         arguments = [computation.inputs[n] for n in parts.kept_arguments]
         arguments += [computation.outputs[n] for n in self.given]
         return computation.target.compile(
-            Entry(parts.program, parts.late, arguments, outputs, results)
+            Entry(parts.program, parts.late, arguments, outputs, results, stores=False)
         )
 
     def backward(
@@ -119,13 +124,34 @@ class Stages:
             return ()
         if residuals not in self._recoveries:
             first = self.derivatives.residuals.start
-            self._recoveries[residuals] = self._compile_late([n - first for n in residuals], None)
+            self._recoveries[residuals] = self._compile_late([n - first for n in residuals], [])
         device = self._computation.target.device
         unused = [inputs[n] for n in self._parts.kept_arguments]
         unused += [
             self._computation.outputs[n].empty(device, shapes[n]).zero_() for n in self.given
         ]
         return self._recoveries[residuals](unused, stored)[0]
+
+
+class ResidualStages:
+    """A forward pass that stores the residuals themselves, for backward passes that are recorded."""
+
+    given = None
+
+    def __init__(self, derivatives: Derivatives) -> None:
+        self._first, computation = derivatives.residuals.start, derivatives.computation
+        self._call = computation.target.compile(
+            Entry(
+                derivatives.program, "main", computation.inputs, computation.outputs, stores=False
+            )
+        )
+
+    def forward(self, inputs: Tensors, _: Tensors) -> tuple[Tensors, Tensors]:
+        results, _ = self._call(inputs, ())
+        return results[: self._first], results[self._first :]
+
+    def recover(self, _: object, stored: Tensors, residuals: Positions, shapes: object) -> Tensors:
+        return [stored[n - self._first].detach() for n in residuals]
 
 
 class Pullback:

@@ -6,18 +6,19 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
 from ... import _native
 from ..._profiling import Cost, Kernel, observing
 from .._errors import as_check_error
-from .._internals import LIBRARY_PATH, is_profiling, profiler_range
+from .._internals import LIBRARY_PATH, empty_on_cpu, is_profiling, profiler_range
 from .calls import Call, Entry, Tensors
-from .tensors import view_as_tensor
+from .tensors import TensorType, numpy_dtype
 
 _OPENMP = _native.find_openmp(LIBRARY_PATH)
+_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "bfloat": 4, "c": 5, "b": 6}
 _UNOBSERVED = contextlib.nullcontext()
 
 
@@ -39,6 +40,13 @@ class _ProfilerRanges:
             self._range.__exit__(None, None, None)
 
 
+def _form(type: TensorType, is_adopted: bool) -> Any:
+    dtype = type.dtype
+    kind = "bfloat" if dtype == torch.bfloat16 else numpy_dtype(dtype).kind
+    allocation = None if is_adopted else (type.shape, type.strides, dtype)
+    return type.order or range(len(type.shape)), _DLPACK_CODES[kind], 8 * dtype.itemsize, allocation
+
+
 def _on_pytorchs_threads(make: Callable[[], _native.Function]) -> _native.Function:
     function = make()
     function._set_parallel_for(_OPENMP)
@@ -47,6 +55,7 @@ def _on_pytorchs_threads(make: Callable[[], _native.Function]) -> _native.Functi
 
 @dataclass(frozen=True)
 class Host:
+    name: ClassVar[str] = "cpu"
     winograd: bool = False
     device: torch.device = torch.device("cpu")  # noqa: RUF009
 
@@ -64,32 +73,25 @@ class Host:
             function._profiled_twin = functools.cache(lambda: _on_pytorchs_threads(twin))
         outputs, device = entry.outputs_of(function), self.device
         taken = function.arguments[: len(function.arguments) - len(entry.arguments)]
-        dynamic_stored = [n for n, x in enumerate(taken) if None in x.shape]
-        dynamic_outputs = [n for n, type in enumerate(outputs) if type.is_dynamic]
-        has_extents = any(type.is_dynamic for type in entry.arguments)
+        arguments = [*map(TensorType.declared, taken), *entry.arguments]
+        made = map(TensorType.declared, function.results[len(outputs) :])
+        # The caller's results get PyTorch's own memory, which it can resize, if their size is known.
+        results = [_form(x, x.is_dynamic or n >= len(entry.outputs)) for n, x in enumerate(outputs)]
+        run = _native.TensorCall(
+            function,
+            [_form(x, True) for x in arguments],
+            [*results, *(_form(x, True) for x in made)],
+            torch.Tensor.__dlpack_c_exchange_api__,
+            empty_on_cpu,
+            lambda n, x: arguments[n].lay_out(x, device, arguments[n].dtype.itemsize),
+        )
 
         def call(inputs: Tensors, stored: Tensors) -> tuple[Tensors, Tensors]:
-            arguments = [x.contiguous() for x in stored]
-            arguments += (
-                type.lay_out(x, device, type.dtype.itemsize)
-                for type, x in zip(entry.arguments, inputs, strict=True)
-            )
-            extents = [extent for n in dynamic_stored for extent in stored[n].shape]
-            if has_extents:
-                extents += entry.extents_of(inputs)
-            results: list[Any] = [None if x.is_dynamic else x.empty(device) for x in outputs]
             # A thread's first question makes PyTorch pass its count on to OpenMP.
             torch.get_num_threads()
             with observing(_ProfilerRanges()) if is_profiling() else _UNOBSERVED:
-                others = as_check_error(
-                    function._call_at,
-                    [x.data_ptr() for x in arguments],
-                    extents,
-                    [0 if x is None else x.data_ptr() for x in results],
-                )
-            for position, buffer in zip(dynamic_outputs, others, strict=False):
-                results[position] = outputs[position].adopt(buffer)
-            return results, list(map(view_as_tensor, others[len(dynamic_outputs) :]))
+                tensors = as_check_error(run, [*stored, *inputs])
+            return tensors[: len(outputs)], tensors[len(outputs) :]
 
         return call
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..._arrays import MAX_RANK, dtype_named
+from ..._arrays import MAX_RANK, Parameter, dtype_named
 from ..._tracing.array import Array
 from ..._tracing.dtypes import DType
 from .._internals import contiguous_strides, is_dense, is_zero_tensor
@@ -58,6 +58,10 @@ class TensorType:
             order = tuple(sorted(range(tensor.ndim), key=lambda axis: -tensor.stride(axis)))
         return TensorType(tuple(tensor.shape), tensor.dtype, order)
 
+    @staticmethod
+    def declared(parameter: Parameter) -> TensorType:
+        return TensorType(parameter.shape, TORCH_DTYPES[parameter.dtype])
+
     @property
     def is_differentiable(self) -> bool:
         return bool(self.dtype.is_floating_point or self.dtype.is_complex)
@@ -78,7 +82,7 @@ class TensorType:
         return tuple(dense[axis] for axis in self._inverse) if self.order else tuple(dense)
 
     @cached_property
-    def _strides(self) -> tuple[int, ...] | None:
+    def strides(self) -> tuple[int, ...] | None:
         return None if self.is_dynamic else self._strides_for(self.shape)
 
     @cached_property
@@ -88,7 +92,7 @@ class TensorType:
     def empty(self, device: torch.device, shape: Sequence[int] | None = None) -> torch.Tensor:
         """A dynamic type needs a `shape`."""
         if not self.is_dynamic:
-            return torch.empty_strided(self.shape, self._strides, dtype=self.dtype, device=device)
+            return torch.empty_strided(self.shape, self.strides, dtype=self.dtype, device=device)
         assert shape is not None
         return torch.empty_strided(shape, self._strides_for(shape), dtype=self.dtype, device=device)
 
@@ -107,7 +111,7 @@ class TensorType:
                 raise RuntimeError(f"a tensor of shape {self.shape} has had its storage freed")
             return self.empty(device, shape).zero_()
         if self.order:
-            is_dense = tensor.stride() == (self._strides or self._strides_for(shape))
+            is_dense = tensor.stride() == (self.strides or self._strides_for(shape))
         else:
             is_dense = tensor.is_contiguous()
         if (
@@ -124,12 +128,6 @@ class TensorType:
         shape = buffer_shape[: len(self.shape)]
         return tuple(shape[axis] for axis in self._inverse) if self.order else tuple(shape)
 
-    def adopt(self, buffer: NDArray[Any]) -> torch.Tensor:
-        """NumPy does the viewing, since autograd forbids changing a view that a node gives."""
-        array = buffer.view(numpy_dtype(self.dtype))
-        array = array[..., 0] if self.dtype.is_complex else array
-        return view_as_tensor(array.transpose(self._inverse) if self.order else array)
-
     def load(self, buffer: Array) -> Array:
         return buffer.transpose(self._inverse) if self.order else buffer
 
@@ -139,5 +137,5 @@ class TensorType:
 
 def view_as_tensor(array: NDArray[Any]) -> torch.Tensor:
     if array.dtype.kind == "V":
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16).detach()
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)

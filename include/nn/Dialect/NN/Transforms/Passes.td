@@ -107,6 +107,33 @@ def WidenSumsPass : Pass<"nn-widen-sums"> {
   ];
 }
 
+def WidenRadialBasesPass : Pass<"nn-widen-radial-bases"> {
+  let summary = "Internal: multiply Gaussian bases in f64, where subnormals are slow";
+  let description = [{
+    The tails of `exp(-c * (distance - centre)^2)` are subnormal in f32, and
+    Intel's processors take some fifty times as long to multiply those. So a
+    matrix product with such a factor becomes an f64 product, as do all its
+    derivatives. Its result is rounded once. Other processors are left alone.
+  }];
+  let options = [
+    Option<"cpu", "cpu", "std::string", "\"native\"", "The processor to compile for">
+  ];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def StackLoopProductsPass : Pass<"nn-stack-loop-products"> {
+  let summary = "Internal: turn a sum of thin products over a loop into one product";
+  let description = [{
+    A recurrent layer's weight gradient gains a product over a few rows in each
+    trip, and so is read and written again each time. This stacks the factors
+    instead, and multiplies them once after the loop. It does so only where one
+    factor already comes from a stack, so that memory grows at most by a factor.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
+
 def SizeAttentionPass : Pass<"nn-size-attention"> {
   let summary = "Internal: give each attention without a block size a target's";
   let options = [
