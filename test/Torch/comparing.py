@@ -5,6 +5,8 @@ import copy
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+import nn_mlir.torch
+
 
 def compiled(function, strict=True, **options):
     return torch.compile(function, backend="nn_mlir", options={"strict": strict}, **options)
@@ -78,3 +80,17 @@ def assert_matches_eager(function, *args, order=2, strict=True, **tolerances):
         getattr(x, "requires_grad", None) for x in eager_outputs
     ]
     assert_same_derivatives(actual, expected, inputs, **tolerances)
+
+
+def assert_same_calls(run, function, *args, order=1, weights=(), **tolerances):
+    """Compares one call of `run`, which is compiled and may have been called before."""
+    inputs = [x for x in (*tree_leaves(args), *weights) if torch.is_tensor(x) and x.requires_grad]
+    sides = [tree_leaves(f(*args)) for f in (run, function)]
+    torch.testing.assert_close(*sides, equal_nan=True, **tolerances)
+    found = [derivatives(outputs, inputs, order) for outputs in sides]
+    # A whole step may give zeros for a weight that eager knows to have no part in a gradient.
+    assert_same_derivatives([inputs, *found[0]], [inputs, *found[1]], inputs, **tolerances)
+
+
+def events(kind):
+    return [event for event in nn_mlir.torch.report().events if event.kind == kind]

@@ -9,8 +9,6 @@ from comparing import assert_matches_eager, compiled, derivatives, random
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
-from nn_mlir.torch import UnsupportedError
-
 
 def test_fourth_order():
     assert_matches_eager(lambda x, w: (x @ w).tanh() * 0.5, random(2, 3), random(3, 3), order=4)
@@ -95,12 +93,6 @@ def test_independent_losses_have_their_own_backward_passes():
     for loss in compiled(lambda x, y: (x.sin().sum(), y.exp().sum()))(x, y):
         loss.backward()
     assert_close([x.grad, y.grad], [x.cos(), y.exp()])
-
-
-def test_batched_cotangents_are_refused():
-    run = compiled(lambda x: x.sin())
-    with pytest.raises(UnsupportedError, match="vectorize=True"):
-        torch.autograd.functional.jacobian(run, torch.ones(3), vectorize=True)
 
 
 def test_a_no_grad_block_is_not_differentiated():

@@ -2,9 +2,10 @@
 
 import pytest
 import torch
-from comparing import assert_matches_eager, compiled, random
+from comparing import assert_matches_eager, assert_same_calls, compiled, events, random
 from torch.testing import assert_close
 
+import nn_mlir.torch
 from nn_mlir.torch import FallbackWarning
 
 
@@ -168,3 +169,29 @@ def test_a_function_that_is_once_differentiable_stays_so():
     assert_close(gradient, 2 * (4 * x).sin())
     with pytest.raises(RuntimeError, match="once_differentiable"):
         gradient.sum().backward()
+
+
+class SoftStep(torch.autograd.Function):
+    """Its backward is not its forward's derivative, and reads an input, a result and a constant."""
+
+    @staticmethod
+    def forward(ctx, x, scale):
+        y = (x * scale).tanh()
+        ctx.save_for_backward(x, y, x.abs())
+        return y
+
+    @staticmethod
+    def backward(ctx, gradient):
+        x, y, size = ctx.saved_tensors
+        return gradient * x * y * size, gradient * y
+
+
+def test_a_function_inside_a_whole_step_costs_no_cut():
+    def forces(x, scale):
+        energy = SoftStep.apply(x.sin(), scale).square().sum()
+        return torch.autograd.grad(energy, x, create_graph=True)[0]
+
+    run = nn_mlir.torch.compile(forces, strict=True)
+    for rows in (2, 3, 4):
+        assert_same_calls(run, forces, random(rows, 3), random(3), order=2)
+    assert (len(events("compiled")), events("cut")) == (2, [])

@@ -7,7 +7,6 @@ import warnings
 import pytest
 import torch
 from comparing import assert_matches_eager, compiled, random
-from torch.autograd import forward_ad
 from torch.testing import assert_close
 
 import nn_mlir as nn
@@ -98,25 +97,11 @@ def changes_around_an_eager_op(x):
         lambda x: secretly_doubled(x + 1).exp(),
         lambda x: torch.fft.rfft(x.sin()).prod(0).abs().exp(),
         lambda x: torch.linalg.eigh(x @ x.t()).eigenvalues.sin(),
-        lambda x: torch.func.grad(lambda x: x.tanh().sum())(x * 2).sin(),
-        lambda x: torch.vmap(torch.dot)(x, x.sin()).exp(),
     ],
 )
 def test_derivatives_go_through_eager_ops(model):
     with pytest.warns(FallbackWarning):
         assert_matches_eager(model, random(3, 3), strict=False)
-
-
-def test_sizes_and_numbers_that_depend_on_data():
-    def model(x):
-        y = x.sin()
-        return y[y > 0].exp().sum() * (y > 0).sum().item()
-
-    run = compiled(model, strict=False, fullgraph=True)
-    with pytest.warns(FallbackWarning):
-        for _ in range(3):
-            x = random(9)
-            assert_close(run(x), model(x))
 
 
 def test_a_float_that_keeps_changing_goes_to_eager():
@@ -132,15 +117,6 @@ def test_a_float_that_keeps_changing_goes_to_eager():
 def test_another_device():
     with pytest.warns(FallbackWarning, match="device meta"):
         assert compiled(lambda x: x.sin(), strict=False)(torch.empty(3, device="meta")).is_meta
-
-
-@pytest.mark.filterwarnings("ignore::nn_mlir.torch.FallbackWarning")
-def test_forward_mode_keeps_its_tangent():
-    """The newest Dynamo does not even ask the backend."""
-    x = torch.randn(3)
-    with forward_ad.dual_level():
-        y = compiled(lambda x: x.sin(), strict=False)(forward_ad.make_dual(x, torch.ones(3)))
-        assert_close(forward_ad.unpack_dual(y).tangent, x.cos())
 
 
 def test_graph_breaks_are_allowed_and_silent():

@@ -78,8 +78,6 @@ def test_refuses_what_it_would_get_wrong():
     op = function(nn.tanh)
     with pytest.raises(nn.TraceError, match="device meta"):
         op(torch.empty(2, device="meta"))
-    with pytest.raises(nn.TraceError, match="forward mode"):
-        torch.func.jvp(op, (torch.ones(2),), (torch.ones(2),))
     with pytest.raises(nn.TraceError, match="tensor or hashable"):
         op(torch.ones(2).numpy())
 

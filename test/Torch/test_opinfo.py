@@ -20,6 +20,14 @@ def test_samples_match_eager(name):
     assert report.differentiated
 
 
+@pytest.mark.parametrize("form", ["dynamic", "flattened"])
+@pytest.mark.parametrize("name", ["cat", "index_put", "nn.functional.layer_norm", "var"])
+def test_other_forms_match_eager(name, form):
+    report = check(OPS[name], torch.float64, most=3, form=form)
+    assert not report.failures
+    assert report.differentiated
+
+
 @pytest.mark.parametrize(
     ("wrong", "label"),
     [(lambda out, x: x * -1.0001, "value 0"), (lambda out, x: stop_gradient(-x), "gradient 0")],
@@ -32,7 +40,7 @@ def test_a_wrong_rule_fails(monkeypatch, wrong, label):
 
 def test_only_a_listed_refusal_is_unsupported(monkeypatch):
     monkeypatch.delitem(RULES, aten.flip.default)
-    listed = ["aten.flip.default: it has no lowering"]
+    listed = ["prims.rev.default: it has no lowering"]
     assert check(OPS["flip"], torch.float32, most=3, expected=listed).counts == {"unsupported": 3}
     assert check(OPS["flip"], torch.float32, most=3).counts == {"failed": 3}
 

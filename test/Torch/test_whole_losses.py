@@ -2,6 +2,7 @@
 
 import copy
 
+import numpy as np
 import pytest
 import torch
 from comparing import assert_same_derivatives, derivatives, random
@@ -104,3 +105,29 @@ def test_a_module_with_frozen_weights_keeps_its_history():
 def test_an_unknown_option():
     with pytest.raises(ValueError, match="no option 'mode'"):
         nn_mlir.torch.compile(residual, mode="fast")
+
+
+def test_an_input_that_is_told_to_require_a_gradient():
+    def forces(model, positions):
+        # Libraries leave this out for Dynamo's sake.
+        if not torch.compiler.is_compiling():
+            positions.requires_grad_(True)
+        return grad(model(positions), positions)[0].square().sum()
+
+    model, found = nn.Sequential(nn.Linear(2, 3), nn.Tanh()), []
+    for run in nn_mlir.torch.compile(forces, strict=True), forces:
+        positions = torch.ones(4, 2)
+        found.append(torch.autograd.grad(run(model, positions), [positions, model[0].weight]))
+    torch.testing.assert_close(*found)
+    assert [event.kind for event in nn_mlir.torch.report().events] == ["compiled"]
+
+
+def test_offsets_that_numpy_sums_are_constants():
+    counts, table = [2, 3], {2: 10.0}
+
+    def model(x):
+        _, middle, end = map(int, np.cumsum([0, *counts]))
+        return x[middle:end] * table[middle]
+
+    assert nn_mlir.torch.compile(model)(torch.arange(6.0)).tolist() == [20, 30, 40]
+    assert [event.kind for event in nn_mlir.torch.report().events] == ["compiled"]

@@ -13,9 +13,10 @@ from torch.fx import Node
 from .._internals import copy_each, storage_of
 from .._internals.transforms import is_under_transform
 from .._nodes import run_node
-from .._runtime.autograd import Differentiable, Habits
+from .._runtime.autograd import Differentiable
 from .._runtime.calls import Target, Tensors
 from .._runtime.computation import Computation
+from .._runtime.habits import Habits
 from .._runtime.transformed import call_transformed
 from .exports import Assembly
 from .outlines import find_guards

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections import OrderedDict
 from typing import Any
 
 import torch
+from torch._C._dynamo.eval_frame import set_code_exec_strategy
 from torch._decomp import decomposition_table
 from torch._dispatch.python import enable_python_dispatcher as python_dispatcher
+from torch._dynamo.types import FrameAction, FrameExecStrategy
 from torch._inductor import inductor_prims
 from torch._ops import HigherOrderOperator, OpOverloadPacket
 from torch._subclasses import fake_tensor
@@ -75,9 +78,11 @@ def has_hooks(tensor: torch.Tensor) -> bool:
 
 
 def hooks_of(tensor: torch.Tensor) -> dict[int, Any]:
-    """Shows the hooks that are added later too, even once the tensor is gone."""
-    tensor.register_hook(print).remove()
-    return tensor._backward_hooks  # type: ignore[no-any-return]
+    """Those that a new result will be given. They outlast the tensor."""
+    hooks: OrderedDict[int, Any] = OrderedDict()
+    tensor._backward_hooks = hooks
+    tensor.grad_fn._register_hook_dict(tensor)
+    return hooks
 
 
 def is_zero_tensor(tensor: torch.Tensor) -> bool:
@@ -135,6 +140,16 @@ def will_execute(node: Any) -> bool:
     except RuntimeError:
         # It has no answer for a leaf that `autograd.grad` was asked about.
         return True
+
+
+class PlainFunction(torch.autograd.Function):
+    """For a node of the backend's own, which never meets a transform. It is quicker to apply."""
+
+    def __init_subclass__(cls) -> None:
+        cls.apply = super(torch.autograd.Function, cls).apply
+        # Dynamo would trace this too, when a compiled function calls `autograd.grad`.
+        skipped = FrameExecStrategy(FrameAction.SKIP, FrameAction.SKIP)
+        set_code_exec_strategy(cls.backward.__code__, skipped)
 
 
 def function_of(node: Any) -> Any:

@@ -14,7 +14,7 @@ import torch
 from .. import _internals
 
 
-class _Link(torch.autograd.Function):
+class _Link(_internals.PlainFunction):
     """Stands for a tensor in the graph, without its memory and whatever is later done to it."""
 
     @staticmethod
