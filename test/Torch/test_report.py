@@ -29,7 +29,7 @@ def test_names_each_event_with_its_line():
         run(random(size, size))
     for kind, words, line in [
         ("fallback", "matrix_exp", 1),
-        ("cut", "Data-dependent branching", 2),
+        ("cut", "a branch depends on a tensor", 2),
         ("recompile", "size mismatch", 0),
         ("compiled", "any [?, ?]", 4),
     ]:

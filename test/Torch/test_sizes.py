@@ -44,7 +44,7 @@ def test_a_recorded_backward_pass(compilations):
     def make(n):
         return random(n, 3), random(3, 2)
 
-    assert_compiles_twice(compilations, compiled(model), model, make, [4, 6, 9, 1, 0, 4], order=2)
+    assert_compiles_twice(compilations, compiled(model), model, make, [4, 6, 9, 1, 0, 5], order=2)
 
 
 def test_a_batch_of_sequences(compilations):

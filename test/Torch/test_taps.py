@@ -96,7 +96,7 @@ def test_a_hook_outlasts_its_tensor():
 
 
 def energies_and_forces(positions, w):
-    hidden = (positions @ w).tanh()
+    hidden = (positions @ w).sin()
     energies = hidden.square().sum(1)
     (forces,) = torch.autograd.grad(energies.sum(), positions, create_graph=True)
     return energies, forces, hidden

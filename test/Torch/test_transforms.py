@@ -19,7 +19,12 @@ class Net(nn.Module):
         self.first, self.norm, self.last = nn.Linear(3, 4), nn.LayerNorm(4), nn.Linear(4, 2)
 
     def forward(self, x):
-        return self.last(self.norm(self.first(x)).tanh())
+        x = self.first(x)
+        if torch.compiler.is_compiling():
+            return self.last(self.norm(x).tanh())
+        # Eager's own layer norm has wrong derivatives of its derivatives.
+        x = (x - x.mean(-1, True)) * (x.var(-1, False, True) + self.norm.eps).rsqrt()
+        return self.last((x * self.norm.weight + self.norm.bias).tanh())
 
 
 def energy(model):
@@ -65,20 +70,11 @@ TRANSFORMS = {
     "duals": duals,
     "without gradients": without_gradients,
 }
-# Eager's own derivatives of a layer norm are wrong beyond the second.
-HIGH_ORDERS = {"nested jvp", "hessian", "grad of grad"}
-
-
-def make_model(name):
-    model = Net().double()
-    if name in HIGH_ORDERS:
-        model.norm = nn.Softplus()
-    return model
 
 
 @pytest.mark.parametrize("name", TRANSFORMS)
 def test_a_transform_inside_is_one_program(name):
-    model, transform = make_model(name), TRANSFORMS[name]
+    model, transform = Net().double(), TRANSFORMS[name]
     run = nn_mlir.torch.compile(transform, strict=True)
     assert_same_calls(run, transform, model, random(4, 3), weights=list(model.parameters()))
     assert (len(events("compiled")), events("cut")) == (1, [])
@@ -86,7 +82,7 @@ def test_a_transform_inside_is_one_program(name):
 
 @pytest.mark.parametrize("name", TRANSFORMS)
 def test_a_model_stays_compiled_under_a_transform(name):
-    model, transform = make_model(name), TRANSFORMS[name]
+    model, transform = Net().double(), TRANSFORMS[name]
     run = nn_mlir.torch.compile(model, strict=True)
     sides = (lambda x, own=own: transform(own, x) for own in (run, model))
     assert_same_calls(*sides, random(4, 3), weights=list(model.parameters()))
@@ -95,7 +91,7 @@ def test_a_model_stays_compiled_under_a_transform(name):
 
 
 def test_the_plain_backend_takes_transforms_at_any_size():
-    model = make_model("hessian")
+    model = Net().double()
 
     def curvature(x):
         return vmap(hessian(energy(model)))(x)
@@ -157,7 +153,7 @@ BATCHED = {
 
 @pytest.mark.parametrize("take", BATCHED.values(), ids=BATCHED)
 def test_batched_cotangents_and_tangents(take):
-    model = make_model("hessian")
+    model = Net().double()
     sides = (lambda x, own=own: take(own, x) for own in (compiled(model), model))
     assert_same_calls(*sides, random(4, 3), weights=list(model.parameters()))
     assert not events("fallback")
@@ -174,3 +170,13 @@ def test_pytorchs_settings_stay_as_they_were():
     before = torch._dynamo.config.get_config_copy()
     nn_mlir.torch.compile(lambda x: grad(torch.sum)(x))(random(2))
     assert torch._dynamo.config.get_config_copy() == before
+
+
+def test_a_tangent_from_outside_passes_through_no_grad():
+    def model(x):
+        y = x.sin()
+        with torch.no_grad():
+            return y, y.exp()
+
+    sides = (lambda x, own=own: jvp(own, (x,), (x.cos(),)) for own in (compiled(model), model))
+    assert_same_calls(*sides, random(3))

@@ -36,6 +36,7 @@ from ._nodes import (
 )
 from ._runtime.targets import spans_devices
 from ._runtime.tensors import why_foreign
+from ._stand_ins import stand_in_for
 
 _AUTOGRAD_BOOKKEEPING = ("_get_data_attr", "accumulate_grad_", "detach_")
 
@@ -188,4 +189,4 @@ def _reset() -> None:
 
 # `torch.compiler.reset` calls these.
 backend.reset = whole_step_backend.reset = _reset  # type: ignore[attr-defined]
-adapt_to({backend: False, whole_step_backend: True}, DynamoListener())
+adapt_to({backend: False, whole_step_backend: True}, DynamoListener(), stand_in_for)

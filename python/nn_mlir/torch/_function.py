@@ -201,9 +201,12 @@ class _Traced(torch.autograd.Function):
 
 
 def _stand_in_results(kernel: _Kernel, tensors: Sequence[torch.Tensor]) -> Sequence[torch.Tensor]:
-    """For Dynamo, which needs only their types, and their batch axes and histories."""
-    source = sum(x.sum().real for x in tensors)
-    return [x + torch.as_tensor(source).to(x.dtype) for x in kernel.empty_results(tensors)]
+    """For Dynamo, which needs only their types, and their batch axes and histories.
+
+    It would take a derivative that has no history for zero, so none may be constant.
+    """
+    source = torch.as_tensor(sum(x.sum().real for x in tensors)).exp()
+    return [x + source.to(x.dtype) for x in kernel.empty_results(tensors)]
 
 
 def _fixed(leaf: Any) -> Hashable:

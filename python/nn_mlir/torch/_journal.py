@@ -40,7 +40,8 @@ def note_compiled(
     )
     sizes = f"any {', '.join(list(dynamic)[:_SHOWN_SHAPES])}" if dynamic else "fixed sizes"
     count = f"{len(calls)} op{'s' * (len(calls) != 1)}"
-    note(Event("compiled", f"{count} on {sizes}, ending at", location_of(calls[-1])))
+    end = location_of(calls[-1])
+    note(Event("compiled", f"{count} on {sizes}{', ending at' if end else ''}", end))
 
 
 def _start_of(code: CodeType) -> Location:
@@ -49,6 +50,8 @@ def _start_of(code: CodeType) -> Location:
 
 def _gist(message: str) -> str:
     """Dynamo's title and explanation, without its hints."""
+    if message.startswith("generic_jump"):
+        return "a branch depends on a tensor's value"
     title, _, rest = message.strip().partition("\n")
     explanation = re.search(r"Explanation: (.*)", rest)
     return f"{title}: {explanation[1]}" if explanation else title

@@ -77,8 +77,8 @@ def is_pytorchs(target: Any) -> bool:
         return str(target).startswith("aten.")
     module = getattr(target, "__module__", None) or ""
     is_own = module.partition(".")[0] in ("torch", "_operator", "math", "builtins")
-    return (
-        is_own and "<locals>" not in getattr(target, "__qualname__", "") or _is_dispatcher(target)
+    return (is_own and "<locals>" not in getattr(target, "__qualname__", "")) or _is_dispatcher(
+        target
     )
 
 

@@ -94,7 +94,7 @@ def _agree(general: Any, special: Any, bindings: Mapping[Any, Any]) -> bool:
 
 
 def find_guards(general: Outline, guards: Sequence[Any], special: Outline) -> list[Any] | None:
-    """The conditions under which the program for `general`, which has `guards`, serves `special`."""
+    """When the program for `general`, which has `guards`, also serves `special`."""
     if len(general.shapes) != len(special.shapes):
         return None
     bindings: dict[sympy.Symbol, Any] = {}

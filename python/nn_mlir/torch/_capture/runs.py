@@ -15,7 +15,7 @@ from torch.fx import Node
 from ..._tracing import sizes
 from ..._tracing.array import Array, Extent
 from .._internals import set_grad_enabled
-from .._nodes import IS_VISIBLE, is_custom_function
+from .._nodes import IS_VISIBLE, is_custom_function, takes_gradients
 from .._runtime.computation import Dependencies, Lifetimes, Source
 from .._runtime.tensors import TensorType
 from .emission import Emission, as_array
@@ -114,6 +114,13 @@ class _Ending:
         bits = history.reach & (1 << len(self._trace.inputs)) - 1 if history else 0
         return frozenset(n for n in range(bits.bit_length()) if bits >> n & 1)
 
+    def _has_only_tangent(self, tensor: Tensor) -> bool:
+        """Forward mode goes on under `no_grad`."""
+        state = tensor.state
+        return bool(state.tangents & self._trace.live_tangents) and not self._trace.history_of(
+            state
+        )
+
     def find_cuts(self, allows_taps: bool) -> Cuts:
         walk, trace = self._walk, self._trace
         if primitives := walk.transforms.holding(self._shown):
@@ -121,6 +128,10 @@ class _Ending:
         histories = [trace.history_of(x.state) for x in self._shown]
         if any(x and not self._reach(x) for x in histories):
             return walk.cut_at(list(trace.leaf_makers.values()), "autograd needs its result later")
+        if any(self._histories) and any(map(self._has_only_tangent, self._computed)):
+            modes = [x for x in walk.nodes if x.target is set_grad_enabled or takes_gradients(x)]
+            if modes:
+                return walk.cut_at(modes, "a result has a tangent but has lost its history")
         cuts = Cuts()
         for step in self._steps:
             if not (isinstance(step, Call) and step.node):
@@ -182,7 +193,7 @@ class _Ending:
         self._taps.append(tensor)
 
     def _separate_losses(self) -> dict[int, str]:
-        """Finds scalars that share no history with the next one, so that each has its own backward."""
+        """Finds scalars that share no history with the next one, and so have their own backward."""
         walk, sources = self._walk, {x.state.history for x in self._trace.inputs}
         losses = [
             (node, histories_behind([history]) - sources)
@@ -203,9 +214,12 @@ class _Ending:
             frozenset(taps[x] for x in histories_behind([history] * bool(taps)) if x in taps)
             for history in histories
         ]
-        return Dependencies(
-            list(map(self._reach, histories)), passes, frozenset(self._exports.tapped_views)
-        )
+        reaches = list(map(self._reach, histories))
+        inexact = frozenset(n for n, x in enumerate(self._trace.inputs) if x.layout.is_inexact)
+        for position, tensor in enumerate(self._computed):
+            if self._has_only_tangent(tensor):
+                reaches[position] = inexact
+        return Dependencies(reaches, passes, frozenset(self._exports.tapped_views))
 
     def _lifetimes(self) -> Lifetimes:
         trace = self._trace

@@ -16,9 +16,22 @@ from torch.fx import Node
 from ... import _progress
 from .._errors import Fallbacks
 from .._internals import tree_leaves
-from .._internals.transforms import is_in_forward_mode, is_under_transform, without_transforms
+from .._internals.transforms import (
+    DUAL_LEVEL_SWITCHES,
+    is_in_forward_mode,
+    is_under_transform,
+    without_transforms,
+)
 from .._journal import note_compiled, note_cut
-from .._nodes import IS_FIXED, device_of_node, full_name, is_reproducible, run_node, takes_gradients
+from .._nodes import (
+    IS_FIXED,
+    device_of_node,
+    full_name,
+    is_reproducible,
+    run_node,
+    short_name,
+    takes_gradients,
+)
 from .._runtime.targets import target_for
 from .outlines import computes_tensors
 from .runs import Capture, capture
@@ -35,7 +48,7 @@ Step: TypeAlias = Callable[[Values], None]
 
 # For how many sets of shapes a segment remembers what to run.
 _KEPT_CALLS = 256
-# After this many values of a float or a size that is compiled in, the ops that take it run in eager.
+# After this many values of a float or a size that is compiled in, ops that take it run in eager.
 _MOST_FLOAT_VALUES, _MOST_SIZES = 8, 4
 
 # PyTorch's tracing has state of its own that threads share.
@@ -44,6 +57,9 @@ _requires_grad = operator.attrgetter("requires_grad")
 
 
 def eager_step(node: Node) -> Step:
+    if switch := DUAL_LEVEL_SWITCHES.get(short_name(node)):
+        return lambda values: values.update({node: switch(**node.kwargs)})
+
     def step(values: Values) -> None:
         values[node] = run_node(node, values)
 

@@ -27,7 +27,7 @@ class Step:
     operands: Sequence[Term | None]
     results: list[Term] = field(default_factory=list, kw_only=True)
     node: Node | None = field(default=None, kw_only=True)
-    # The maps and the backward rules whose parameters it depends on, as bits. It runs only in those.
+    # The maps and backward rules whose parameters it depends on, as bits. It runs only in those.
     lanes: int = field(default=0, kw_only=True)
     # The bit of a level of forward mode at which its results have no tangents.
     hides: int = field(default=0, kw_only=True)

@@ -34,7 +34,7 @@ class NeedsOtherSymbols(Exception):  # noqa: N818
         self.replacements = replacements
 
 
-class NeedsOneMode(UnsupportedError):
+class NeedsOneMode(UnsupportedError):  # noqa: N818
     """Only a part that keeps to one grad mode can do this."""
 
 

@@ -1,7 +1,7 @@
 """`torch.func` and forward mode inside a compiled part.
 
 Dynamo's graph holds their primitives, which wrap and unwrap tensors. Here those only mark where a
-map or a derivative begins and ends, so that the compiler batches and differentiates what is between.
+map or a derivative begins and ends, and the compiler batches and differentiates what is between.
 """
 
 from __future__ import annotations
@@ -277,10 +277,8 @@ class Transforms:
         return outer, trace.new_tensor(trace.derived_state(tangent, [primal, *seeds], records))
 
 
-PRIMITIVES = frozenset(
-    f"_{name}"
-    for name in """vmap_increment_nesting vmap_decrement_nesting add_batch_dim remove_batch_dim
-    grad_increment_nesting grad_decrement_nesting wrap_for_grad unwrap_for_grad autograd_grad
-    set_tensor_requires_grad jvp_increment_nesting jvp_decrement_nesting enter_dual_level
-    exit_dual_level make_dual unpack_dual""".split()
-)
+_NAMES = """vmap_increment_nesting vmap_decrement_nesting add_batch_dim remove_batch_dim
+grad_increment_nesting grad_decrement_nesting wrap_for_grad unwrap_for_grad autograd_grad
+set_tensor_requires_grad jvp_increment_nesting jvp_decrement_nesting enter_dual_level
+exit_dual_level make_dual unpack_dual"""
+PRIMITIVES = frozenset(f"_{name}" for name in _NAMES.split())

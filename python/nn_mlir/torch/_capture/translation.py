@@ -238,7 +238,8 @@ class Translation:
             array.dtype == dtype or array._weak
         ):
             raise AssertionError(
-                f"the lowering of {target} gave {array._describe()} for {dtype}{sizes.describe(shape)}"
+                f"the lowering of {target} gave {array._describe()} "
+                f"for {dtype}{sizes.describe(shape)}"
             )
         return _relabel(cast(array, dtype), shape)
 

@@ -117,7 +117,7 @@ class Variant:
         assembly = Assembly(captured.exports, nodes, tensors)
         # The nodes may have set a grad mode of their own.
         records = torch.is_grad_enabled()
-        with torch.set_grad_enabled(captured.records if captured.switches else records):
+        with torch.set_grad_enabled(captured.records):
             if captured.exports.tapped_views:
                 outputs = op(*operands, take_view=assembly.take_view)
             else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
@@ -14,11 +15,14 @@ from unittest.mock import patch
 
 import torch
 from torch._dynamo import convert_frame, variables
+from torch._dynamo.backends.distributed import DDPOptimizer
 from torch._dynamo.exc import TensorifyScalarRestartAnalysis, Unsupported
 from torch._dynamo.output_graph import OutputGraph
 from torch._dynamo.symbolic_convert import InstructionTranslator
 from torch._subclasses import fake_tensor
 from torch._subclasses.meta_utils import MetaTensorDescriber
+
+from ...errors import Error
 
 _MOST_FOLDED = 256
 
@@ -104,8 +108,23 @@ def _tracing_states_for_leaves() -> dict[Any, Any]:
     return states
 
 
+_run_node = torch._dynamo.utils.run_node
+StandIns = Callable[[Any], Callable[..., Any] | None]
+
+
+def _run_stand_in(
+    find: StandIns, tracer: Any, node: Any, args: Any, kwargs: Any, module: Any
+) -> Any:
+    if stand_in := find(node.target):
+        with contextlib.suppress(Error):
+            return stand_in(*args, **kwargs)
+    return _run_node(tracer, node, args, kwargs, module)
+
+
 @contextlib.contextmanager
-def _adapted(takes_whole_steps: bool, listener: Listener, code: CodeType) -> Iterator[None]:
+def _adapted(
+    takes_whole_steps: bool, listener: Listener, stand_ins: StandIns, code: CodeType
+) -> Iterator[None]:
     find_reasons = convert_frame.get_and_maybe_log_recompilation_reasons
     compile_subgraph, reasons = OutputGraph.compile_subgraph, ["its guards failed"]
 
@@ -129,6 +148,7 @@ def _adapted(takes_whole_steps: bool, listener: Listener, code: CodeType) -> Ite
         # This guards against a loss in AOTAutograd, which the backend does not use.
         patch.object(OutputGraph, "_check_requires_grad_intermediate_outputs", lambda *_: None),
         torch._dynamo.config.patch(allow_rnn=True),
+        patch.object(torch._dynamo.utils, "run_node", functools.partial(_run_stand_in, stand_ins)),
         # Extents that happen to be equal need not stay so.
         torch.fx.experimental._config.patch(use_duck_shape=False),
     ]
@@ -156,20 +176,28 @@ def _adapted(takes_whole_steps: bool, listener: Listener, code: CodeType) -> Ite
             raise
 
 
-def adapt_to(backends: dict[Any, bool], listener: Listener) -> None:
+def _innermost_compiler(compiler: Any) -> Any:
+    while inner := getattr(compiler, "_torchdynamo_orig_backend", None):
+        compiler = inner
+    return getattr(compiler, "compiler_fn", compiler)
+
+
+def adapt_to(backends: dict[Any, bool], listener: Listener, stand_ins: StandIns) -> None:
     """Takes each of the backend's entry points, with whether it captures whole steps."""
     compile_frame = convert_frame._compile
     variables.TorchInGraphFunctionVariable._get_handlers()
 
     @functools.wraps(compile_frame)
     def adapted(code: CodeType, *args: Any, **kwargs: Any) -> Any:
-        compiler = args[4]
-        while inner := getattr(compiler, "_torchdynamo_orig_backend", None):
-            compiler = inner
-        compiler = getattr(compiler, "compiler_fn", compiler)
+        compiler = _innermost_compiler(args[4])
+        if isinstance(splitter := getattr(compiler, "__self__", None), DDPOptimizer):
+            compiler = _innermost_compiler(splitter.backend_compile_fn)
         for backend, takes_whole_steps in backends.items():
             if compiler is backend:
-                with _adapted(takes_whole_steps, listener, code):
+                if takes_whole_steps and isinstance(splitter, DDPOptimizer):
+                    # A cut at each bucket would part the model from a gradient inside it.
+                    splitter.first_bucket_cap = splitter.bucket_bytes_cap = sys.maxsize
+                with _adapted(takes_whole_steps, listener, stand_ins, code):
                     return compile_frame(code, *args, **kwargs)
         return compile_frame(code, *args, **kwargs)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch._C import _functorch
@@ -47,6 +48,13 @@ def allowing_saved_tensors_hooks() -> Iterator[None]:
 
 def is_under_functorch() -> bool:
     return _functorch.peek_interpreter_stack() is not None
+
+
+# Dynamo's graph opens levels behind the back of `forward_ad`, which would then see no tangents.
+DUAL_LEVEL_SWITCHES: dict[str, Any] = {
+    "_enter_dual_level": forward_ad.enter_dual_level,
+    "_exit_dual_level": forward_ad.exit_dual_level,
+}
 
 
 def is_in_forward_mode() -> bool:

@@ -70,3 +70,9 @@ def hardtanh(x: Array, low: Array, high: Array) -> Array:
 @elementwise(aten.hardsigmoid)
 def hardsigmoid(x: Array) -> Array:
     return nn.where(x <= -3, 0, nn.where(x >= 3, 1, (x + 3) / 6))
+
+
+@elementwise(aten.hardswish)
+def hardswish(x: Array) -> Array:
+    """The decomposition has other slopes at the kinks."""
+    return x * hardsigmoid(x)

@@ -57,16 +57,18 @@ def _linear(backward: Any, forward: Any, arrange: Callable[..., Sequence[Any]]) 
         return _pull_back([out], function, cotangent, _zeros(out))[0]
 
 
-for _name in """avg_pool2d avg_pool3d reflection_pad1d reflection_pad2d reflection_pad3d
-replication_pad1d replication_pad2d replication_pad3d""".split():
+_WINDOWS = """avg_pool2d avg_pool3d reflection_pad1d reflection_pad2d reflection_pad3d
+replication_pad1d replication_pad2d replication_pad3d"""
+for _name in _WINDOWS.split():
     _linear(
         getattr(aten, f"{_name}_backward").default,
         getattr(aten, _name).default,
         lambda x, *rest: rest,
     )
-for _name in """upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d
+_RESIZINGS = """upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d
 _upsample_nearest_exact2d _upsample_nearest_exact3d upsample_linear1d upsample_bilinear2d
-upsample_trilinear3d upsample_bicubic2d _upsample_bilinear2d_aa _upsample_bicubic2d_aa""".split():
+upsample_trilinear3d upsample_bicubic2d _upsample_bilinear2d_aa _upsample_bicubic2d_aa"""
+for _name in _RESIZINGS.split():
     _linear(
         getattr(aten, f"{_name}_backward").default,
         getattr(aten, _name).default,

@@ -7,10 +7,8 @@ from typing import Any
 from .._internals import decomposition_table, is_composite, schema_of
 from .registry import RULES, aten, overloads_of
 
-# Theirs give other values or derivatives than eager does.
-_UNFAITHFUL = frozenset(
-    overloads_of(tuple(getattr(aten, name) for name in """as_strided""".split()))
-)
+# Its decomposition reads the memory around a tensor.
+_UNFAITHFUL = frozenset(overloads_of((aten.as_strided,)))
 
 
 @functools.cache

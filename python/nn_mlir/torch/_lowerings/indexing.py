@@ -51,6 +51,14 @@ def _added(table: Array, axis: int, index: Array, rows: Array, batch_dims: int =
     return table + convert(totals, table.dtype)
 
 
+def _rows_of_writers(rows: Array, writers: Array, axis: int) -> Array:
+    if isinstance(rows._sizes[axis], int):
+        return primitives.gather(rows, nn.maximum(writers - 1, 0), axis)
+    # There may be no rows.
+    padding = [(int(n == axis), 0) for n in range(rows.ndim)]
+    return primitives.gather(nn.pad(rows, padding), writers, axis)
+
+
 def _written(table: Array, axis: int, index: Array, rows: Operand) -> Array:
     """`table` with `rows`, or one value for all, at the positions `index` along `axis`.
 
@@ -69,7 +77,7 @@ def _written(table: Array, axis: int, index: Array, rows: Operand) -> Array:
     new = (
         primitives.broadcast(rows, table._sizes)
         if is_uniform
-        else primitives.gather(flat, nn.maximum(writers - 1, 0), axis)
+        else _rows_of_writers(flat, writers, axis)
     )
     if dtypes.is_float(table.dtype):
         new = with_derivatives_of(

@@ -165,6 +165,12 @@ def where(out: Result, condition: Array, a: Array, b: Array) -> Array:
     return nn.where(condition, convert(a, out.dtype), convert(b, out.dtype))
 
 
+@lowering(aten.masked_fill)
+def masked_fill(out: Result, x: Array, mask: Array, value: Operand) -> Array:
+    """The decomposition would wrap a number that does not fit."""
+    return nn.where(mask, convert(value, out.dtype), x)
+
+
 def _predicate(op: object, function: Callable[..., Array]) -> None:
     @lowering(op)
     def rule(out: Result, *operands: Operand) -> Array:

@@ -70,7 +70,7 @@ class Source:
         lifetimes: Lifetimes,
         labels: Sequence[Sequence[object]] = (),
     ) -> Source:
-        """`labels` has shapes for the first inputs, whose dynamic extents are equal if theirs are."""
+        """`labels` has shapes for the first inputs, and equal labels mean equal extents."""
 
         def declare(type: TensorType, names: Sequence[object] | None) -> Input:
             shape = [

@@ -134,7 +134,7 @@ class Stages:
 
 
 class ResidualStages:
-    """A forward pass that stores the residuals themselves, for backward passes that are recorded."""
+    """A forward pass that stores the residuals themselves, for recorded backward passes."""
 
     given = None
 

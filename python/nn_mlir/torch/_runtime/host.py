@@ -75,7 +75,7 @@ class Host:
         taken = function.arguments[: len(function.arguments) - len(entry.arguments)]
         arguments = [*map(TensorType.declared, taken), *entry.arguments]
         made = map(TensorType.declared, function.results[len(outputs) :])
-        # The caller's results get PyTorch's own memory, which it can resize, if their size is known.
+        # The caller's results of known size get PyTorch's own memory, which it can resize.
         results = [_form(x, x.is_dynamic or n >= len(entry.outputs)) for n, x in enumerate(outputs)]
         run = _native.TensorCall(
             function,

@@ -58,6 +58,9 @@ def _with_tangents(op: Op, tensors: Tensors, call: Callable[[Op, Tensors], Tenso
     primals = [duals[n].primal if n in duals else x for n, x in enumerate(tensors)]
     results = call(pushed, [*_with_constants(op, primals), *(x.tangent for x in duals.values())])
     outputs = list(results[: len(op.computation.outputs)])
+    if any(map(transforms.is_legacy_batched, outputs)):
+        # Only a tangent may be batched in this way.
+        outputs = list(call(op, primals))
     for position, tangent in zip(moved, results[len(outputs) :], strict=True):
         outputs[position] = forward_ad.make_dual(outputs[position], tangent)
     return outputs
