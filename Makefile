@@ -13,7 +13,7 @@ PLUGIN_FLAGS = -std=c++20 -isystem $(shell llvm-config-22 --includedir)
 CXX_SOURCES = $(shell find benchmarks cmake examples include lib python scripts test tools -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
 .DELETE_ON_ERROR:
-.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-jax test-torch test-torch-newest test-torch-gpu opinfo fuzz bench bench-derivatives bench-kernels bench-torch bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
+.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-jax test-torch test-torch-newest test-torch-gpu opinfo fuzz bench bench-derivatives bench-kernels bench-torch bench-libraries bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
 
 build: toolchain $(PYTHON)
 	test -f build/build.ninja || cmake --preset debian
@@ -121,6 +121,15 @@ bench-kernels: build $(PEERS)
 bench-torch: build $(PEERS)
 	$(INSTALL) g++
 	$(TORCH_PYTHON) -m benchmarks.cpu.time_torch $(BENCH_FLAGS)
+
+bench-libraries: build build/libraries/installed
+	PYTHONPATH="$(CURDIR)/build/python" build/libraries/bin/python -m benchmarks.cpu.time_libraries $(BENCH_FLAGS)
+
+build/libraries/installed: scripts/requirements-libraries.txt | $(PEERS)
+	$(BENCH_PYTHON) -m venv --system-site-packages $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-deps 'mace-torch~=0.3.17'
+	touch $@
 
 bench-efficiency: build $(PYTHON)
 	$(WITH_TOOLS) $(PYTHON) -m benchmarks.cpu.efficiency $(BENCH_FLAGS)

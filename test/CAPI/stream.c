@@ -24,6 +24,10 @@ static const char source[] =
     "  %y = nn.gather %x, %i : (tensor<2xf32>, tensor<2xi32>) -> "
     "tensor<2xf32>\n"
     "  return %y : tensor<2xf32>\n"
+    "}\n"
+    "func.func @negate(%x: tensor<?xf32>) -> tensor<?xf32> {\n"
+    "  %y = arith.negf %x : tensor<?xf32>\n"
+    "  return %y : tensor<?xf32>\n"
     "}";
 
 static void report(const char *what, NnError *error) {
@@ -70,11 +74,12 @@ static void release(void *blocks, void *data) {
 
 int main(void) {
   NnProgram *program = NULL;
-  NnFunction *twice = NULL, *pick = NULL;
+  NnFunction *twice = NULL, *pick = NULL, *negate = NULL;
   NnCompileOptions options = {.target = NN_TARGET_CUDA_SIM};
   require(nnProgramParse(source, strlen(source), "queue.mlir", &program));
   require(nnFunctionCompile(program, "twice", &options, &twice));
   require(nnFunctionCompile(program, "pick", &options, &pick));
+  require(nnFunctionCompile(program, "negate", &options, &negate));
   nnProgramDestroy(program);
 
   int blocks = 0;
@@ -123,6 +128,13 @@ int main(void) {
   report("host array", nnFunctionQueue(twice, stream, &onHost, 1, &y, 1));
   // CHECK-NEXT: wrong result: the array for result 0 {{.*}} must be
   report("wrong result", nnFunctionQueue(twice, stream, &x, 1, &good[1], 1));
+
+  NnArray lent = {0};
+  require(nnFunctionQueueLending(negate, stream, &x, 1, &lent, 1));
+  require(nnStreamSynchronize(stream));
+  // CHECK-NEXT: lent: -1 -2
+  print("lent", &lent);
+  nnFunctionDestroy(negate);
 
   nnStreamDestroy(stream);
   // CHECK-NEXT: still borrowed: 0

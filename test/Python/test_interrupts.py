@@ -1,4 +1,4 @@
-"""Signals during a call. A call that ignored them would take hours."""
+"""Signals during a call, which would otherwise take hours, and during a compilation."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ import threading
 import numpy as np
 import pytest
 
+from nn_mlir import _progress
 from nn_mlir.program import Program
 
 FOREVER = 2**62
@@ -169,3 +170,29 @@ def test_ctrl_c_stops_a_loop_in_a_forked_child():
         finally:
             os._exit(1)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
+
+
+def test_a_compilation_shows_its_stage_and_can_be_stopped(monkeypatch, capsys):
+    monkeypatch.setenv("NN_NO_CACHE", "1")
+    monkeypatch.setattr(_progress, "_PATIENCE", 0)
+    monkeypatch.setattr(_progress, "_LOG_PERIOD", 0)
+    # Each size has kernels of its own.
+    types = [f"tensor<{n}x{n}xf32>" for n in range(1, 300)]
+    arguments = ", ".join(f"%x{n}: {t}" for n, t in enumerate(types))
+    body = "\n".join(
+        f"%y{n} = nn.matmul %x{n}, %x{n} : ({t}, {t}) -> {t}" for n, t in enumerate(types)
+    )
+    results, listed = ", ".join(f"%y{n}" for n in range(len(types))), ", ".join(types)
+    program = Program(
+        f"func.func @main({arguments}) -> ({listed}) {{ {body} return {results} : {listed} }}"
+    )
+
+    def show_and_interrupt(text, **options):
+        print(text)
+        signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(_progress, "print", show_and_interrupt, raising=False)
+        program.compile()
+    assert "nn_mlir: compiling for" in capsys.readouterr().out
+    assert Program(WHILE).compile()(np.float32(2), 1)[0] == -2

@@ -12,5 +12,7 @@ def test_the_examples_compile_and_give_gradients():
     names = {"__name__": "manual"}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)), names)
     assert names["slope"].grad_fn.name() == "CompiledBackward"
-    assert names["critic"].features.weight.grad.any()
+    assert names["net"][0].weight.grad.any()
+    assert names["hessians"].shape == (100, 1, 2, 2)
+    assert not names["report"].count("cut")
     assert names["theta"].grad.any()

@@ -58,7 +58,7 @@ def prepare_ours(name: str, reduced: bool, precision: Precision, tune: bool) -> 
     stream = Cuda(results[0].device).current_stream()
 
     def step() -> list[torch.Tensor]:
-        stream.queue(function, [x.data_ptr() for x in inputs], [x.data_ptr() for x in results])
+        stream.queue(function, [x.data_ptr() for x in inputs], [], [x.data_ptr() for x in results])
         return results
 
     return step

@@ -84,8 +84,8 @@ static scf::ForOp stack(scf::ForOp loop, const Sum &sum, OpFoldResult rows) {
   Value count = b.createOrFold<arith::MaxSIOp>(
       loop.getUpperBound(), arith::ConstantIndexOp::create(b, 0));
   std::array factors{sum.left, sum.right};
-  auto widthOf = [&](Value matrix) -> OpFoldResult {
-    return b.getIndexAttr(cast<ShapedType>(matrix.getType()).getDimSize(1));
+  auto widthOf = [&](Value tensor) -> OpFoldResult {
+    return b.getIndexAttr(cast<ShapedType>(tensor.getType()).getShape().back());
   };
   SmallVector<Value> empty =
       llvm::map_to_vector(factors, [&](Value factor) -> Value {
@@ -116,9 +116,10 @@ static scf::ForOp stack(scf::ForOp loop, const Sum &sum, OpFoldResult rows) {
   b.setInsertionPointAfter(grown);
   OpFoldResult all = getAsOpFoldResult(
       b.createOrFold<arith::MulIOp>(count, indexValue(b, rows)));
+  // A factor may have been an argument of the old loop, which is gone.
   auto flat = [&](unsigned which) {
-    return reshape({b, grown.getResults().take_back(2)[which]},
-                   {all, widthOf(factors[which])});
+    Value filled = grown.getResults().take_back(2)[which];
+    return reshape({b, filled}, {all, widthOf(filled)});
   };
   Expr total = Expr(b, grown.getInitArgs()[sum.position]) +
                matmul(transposeMatrices(flat(0)), flat(1));

@@ -80,7 +80,7 @@ class Emission:
         if isinstance(step, Custom):
             return self._customize(step, values, lanes)
         if isinstance(step, Call):
-            return self._call(step, [x and values[x] for x in step.operands])
+            return self._call(step, [values[x] if x else None for x in step.operands])
         operands = [values[x] for x in step.inputs]
         if isinstance(step, Check):
             bindings = Bindings(zip(step.symbols, map(sizes.of_index, operands), strict=True))

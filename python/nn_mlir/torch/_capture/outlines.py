@@ -112,7 +112,7 @@ def find_guards(general: Outline, guards: Sequence[Any], special: Outline) -> li
         return None
     # PyTorch has guarded against 0 and 1 out of caution. The calls have shown that it need not.
     usual = {x: general.hints[x] if size in (0, 1) else size for x, size in bindings.items()}
-    needed = []
+    needed: list[Any] = []
     for guard in guards:
         candidates = (substitute(guard, each) for each in (bindings, usual))
         holding = [x for x in candidates if substitute(x, special.hints)]

@@ -197,7 +197,7 @@ class Transforms:
         self,
         outputs: Sequence[Tensor],
         inputs: Sequence[Tensor],
-        grad_outputs: Sequence[Tensor] | None = None,
+        grad_outputs: Sequence[Tensor | None] | None = None,
         retain_graph: bool = False,
         create_graph: bool = True,
     ) -> tuple[Tensor, ...]:

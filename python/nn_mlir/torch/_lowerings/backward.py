@@ -43,7 +43,7 @@ def _pull_back(
 
 def _zeros(out: Result | None) -> Array | None:
     """The point at which a linear op is differentiated does not matter."""
-    return out and spread(0, out)
+    return spread(0, out) if out else None
 
 
 def _linear(backward: Any, forward: Any, arrange: Callable[..., Sequence[Any]]) -> None:

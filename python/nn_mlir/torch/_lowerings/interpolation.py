@@ -176,7 +176,7 @@ def _weigh(x: Array, axis: int, positions: Table, weights: Table) -> Array:
     positions, weights = positions.astype(np.int32), weights.astype(x.dtype)
     if positions.shape[1] > _UNROLLED_TAPS:
         spread = weights.reshape(*weights.shape, *[1] * (x.ndim - axis - 1))
-        return (nn.gather(x, positions, axis) * spread).sum(axis + 1)
+        return nn.sum(nn.gather(x, positions, axis) * spread, axis + 1)
     terms = (
         nn.gather(x, column, axis) * along(weight, axis, x.ndim)
         for column, weight in zip(positions.T, weights.T, strict=True)

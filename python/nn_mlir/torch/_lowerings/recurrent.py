@@ -104,7 +104,7 @@ def _run_layers(cell: str, x: torch.Tensor, initial: Any, *rest: Any) -> tuple[t
         x, outputs = torch.dropout(x, dropout, train) if layer else x, []
         for number in range(layer * directions, (layer + 1) * directions):
             own = list(weights[number * count : (number + 1) * count])
-            biases = own[2:4] if has_biases else (None, None)
+            biases: Sequence[Any] = own[2:4] if has_biases else (None, None)
             projection = own[-1] if count % 2 else None
             if has_biases and cell != "gru":
                 biases = biases[0] + biases[1], None

@@ -181,10 +181,9 @@ class _Visit:
         self, stages: Stages | ResidualStages, read: Positions
     ) -> tuple[Tensors, torch.Tensor | None]:
         call, plan = self._call, self._call.plan
-        shapes = call.shapes[len(plan.computation.inputs) :] or [None] * len(
-            plan.computation.outputs
-        )
-        values = stages.recover(self._inputs, self._stored, read, shapes)
+        unknown = [None] * len(plan.computation.outputs)
+        shapes: Sequence[Sequence[int] | None] = call.shapes[len(plan.computation.inputs) :]
+        values = stages.recover(self._inputs, self._stored, read, shapes or unknown)
         if not torch.is_grad_enabled():
             return values, None
         residuals = dict(zip(read, values, strict=True))

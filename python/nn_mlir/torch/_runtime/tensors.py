@@ -75,7 +75,7 @@ class TensorType:
         return tuple(items[axis] for axis in self.order) if self.order else tuple(items)
 
     def buffer_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
-        return self.in_memory_order(shape) + (2,) * self.dtype.is_complex
+        return self.in_memory_order(shape) + ((2,) if self.dtype.is_complex else ())
 
     def _strides_for(self, shape: Sequence[Any]) -> tuple[int, ...]:
         dense = contiguous_strides(self.in_memory_order(shape))
