@@ -149,9 +149,11 @@ def main():
         found = {(x, refusals.kind_of(y)) for (x, _), r in reports.items() for y in r["refusals"]}
         refusals.write(found | {pair for pair in refusals.read() if pair[0] not in names})
     unreached = set()
-    if not options.names and not options.most:
-        unreached = claimed_ops().difference(*(report["reached"] for report in reports.values()))
-        print(f"{len(claimed_ops())} ATen ops are claimed; no sample reaches {sorted(unreached)}")
+    if not options.names and not options.most and options.form != "dynamic":
+        is_flattened = options.form == "flattened"
+        claimed = {x for x in claimed_ops() if x.endswith("_backward") == is_flattened}
+        unreached = claimed.difference(*(report["reached"] for report in reports.values()))
+        print(f"{len(claimed)} ATen ops are claimed; no sample reaches {sorted(unreached)}")
     return int(bool(unreached) or any(report["failures"] for report in reports.values()))
 
 

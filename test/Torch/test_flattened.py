@@ -17,6 +17,7 @@ MODELS = {
     "resizing": lambda x, w: functional.interpolate(
         functional.pad(x, (1, 1, 1, 1), "reflect"), scale_factor=1.5, mode="bilinear"
     ),
+    "log sigmoid": lambda x, w: functional.logsigmoid(x),
     "loss": lambda x, w: functional.cross_entropy(x.flatten(1), torch.tensor([3, 7])),
 }
 

@@ -155,8 +155,12 @@ def _flattened(case):
 
     if not case.expected.gradients or case.is_random:
         return None
+    # A cotangent in 16 bits would be held to the tolerance of a wider gradient.
+    if any(y.itemsize == 2 for y in case.expected.values if y.is_floating_point()):
+        return None
     try:
         graph = make_fx(gradients)(*case.arguments())
+        graph(*case.arguments())
     except RuntimeError:
         return None
     return replace(case, function=graph.forward)

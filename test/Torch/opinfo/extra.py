@@ -35,6 +35,8 @@ extra("bitwise", lambda x, y: (~whole(x), whole(x) ^ whole(y), ~(x > 0) ^ (y > 0
 extra("cdist", torch.cdist, (2, 30, 4), (27, 4))
 extra("unsafe_index", lambda x: aten._unsafe_index(x, [None, x.argmax(1)]), (3, 4))
 extra("constant", lambda x: x * torch.tensor([1.0, 2.0]), (2,))
+extra("lift_fresh_copy", lambda x: aten.lift_fresh_copy(x.detach()), (2,))
+extra("bincount", lambda x: whole(x).abs().bincount(x.detach(), 3), (9,))
 extra("select_copy", lambda x: torch.select_copy(x, 1, -1), (3, 4))
 extra("slice_copy", lambda x: torch.slice_copy(x, 1, 1, None, 2), (3, 4))
 extra("split_copy", lambda x: torch.split_copy(x, 3, 1), (3, 4))

@@ -55,6 +55,12 @@ def log_sigmoid(out: Sequence[Result], x: Array) -> tuple[Array, Array]:
     return convert(nn.log_sigmoid(widen(x)), x.dtype), spread(buffer, out[1])
 
 
+@elementwise(aten.log_sigmoid_backward, operands=2)
+def log_sigmoid_backward(cotangent: Array, x: Array, buffer: Array) -> Array:
+    """The decomposition reads the buffer, which has no derivative."""
+    return cotangent * nn.sigmoid(-x)
+
+
 @elementwise(aten.threshold, operands=3)
 def threshold(x: Array, limit: Array, value: Array) -> Array:
     return nn.where(x <= limit, value, x)

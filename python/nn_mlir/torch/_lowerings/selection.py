@@ -99,7 +99,8 @@ def unique(out: Sequence[Result], x: Array, sorted: bool, *wants: bool) -> list[
 def unique_consecutive(
     out: Sequence[Result], x: Array, wants_inverse: bool, wants_counts: bool, dim: int | None
 ) -> list[Array | None]:
-    if dim is not None and x.ndim != 1:
+    # With a negative axis, PyTorch's fake result has one too many.
+    if dim is not None and (x.ndim != 1 or len(out[0].shape) != 1):
         raise UnsupportedError("it compares whole slices")
     values, inverse, counts = _runs(x.ravel(), wants_inverse, wants_counts)
     return [values, inverse if inverse is None else inverse.reshape(x.shape), counts]
