@@ -131,3 +131,17 @@ def test_offsets_that_numpy_sums_are_constants():
 
     assert nn_mlir.torch.compile(model)(torch.arange(6.0)).tolist() == [20, 30, 40]
     assert [event.kind for event in nn_mlir.torch.report().events] == ["compiled"]
+
+
+@pytest.mark.parametrize("convert", [torch.as_tensor, torch.from_numpy])
+def test_what_numpy_computes_from_the_points_is_a_constant(convert):
+    def loss(points, w):
+        x = convert(points).requires_grad_()
+        source = torch.as_tensor(np.sin(points))
+        (slope,) = torch.autograd.grad((x * w * source).sum(), x, create_graph=True)
+        return slope, source
+
+    points, w = np.linspace(1, 2, 3), random(3)
+    slope, source = nn_mlir.torch.compile(loss, strict=True)(points, w)
+    assert not source.requires_grad
+    torch.testing.assert_close(slope, loss(points, w)[0])

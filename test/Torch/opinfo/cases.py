@@ -149,7 +149,10 @@ def _flattened(case):
 
     def gradients(*tensors):
         outputs = [y for y in case.function(*tensors) if y.requires_grad]
-        inputs, cotangents = [x for x in tensors if x.requires_grad], [y.cos() for y in outputs]
+        inputs, cotangents = (
+            [x for x in tensors if x.requires_grad],
+            [y.atan() + 2 for y in outputs],
+        )
         found = torch.autograd.grad(outputs, inputs, cotangents, allow_unused=True)
         return [x.clone() for x in found if x is not None]
 

@@ -84,6 +84,18 @@ def _require_grad_of_input(self: Any, tx: Any, requires_grad: Any = True) -> Any
     return self
 
 
+_call_torch = variables.TorchInGraphFunctionVariable.call_function
+
+
+def _call_torch_apart_from_numpy(self: Any, tx: Any, args: Any, kwargs: Any) -> Any:
+    """Dynamo holds an array as a tensor, which must not come to require gradients with its copy."""
+    result = _call_torch(self, tx, args, kwargs)
+    converts = any(self.value is x for x in (torch.as_tensor, torch.asarray, torch.from_numpy))
+    if converts and any(isinstance(x.realize(), variables.NumpyNdarrayVariable) for x in args):
+        return result if result.requires_grad else result.call_method(tx, "detach", [], {})
+    return result
+
+
 _wrap_output = variables.builder.handle_traced_output
 
 
@@ -145,6 +157,9 @@ def _adapted(
         patch.object(OutputGraph, "compile_subgraph", note_break),
         patch.object(InstructionTranslator, "_throw_if_in_functorch", _allow_transforms),
         patch.object(MetaTensorDescriber, "describe_tensor", _describe_without_base),
+        patch.object(
+            variables.TorchInGraphFunctionVariable, "call_function", _call_torch_apart_from_numpy
+        ),
         # This guards against a loss in AOTAutograd, which the backend does not use.
         patch.object(OutputGraph, "_check_requires_grad_intermediate_outputs", lambda *_: None),
         torch._dynamo.config.patch(allow_rnn=True),
