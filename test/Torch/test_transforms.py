@@ -180,3 +180,12 @@ def test_a_tangent_from_outside_passes_through_no_grad():
 
     sides = (lambda x, own=own: jvp(own, (x,), (x.cos(),)) for own in (compiled(model), model))
     assert_same_calls(*sides, random(3))
+
+
+def test_a_tangent_from_outside_is_read_inside():
+    def slope(x):
+        return forward_ad.unpack_dual(x.sin()).tangent
+
+    x = random(3)
+    with forward_ad.dual_level():
+        assert_close(compiled(slope)(forward_ad.make_dual(x, 2 * x)), 2 * x * x.cos())

@@ -16,13 +16,14 @@ from unittest.mock import patch
 import torch
 from torch._dynamo import convert_frame, variables
 from torch._dynamo.backends.distributed import DDPOptimizer
-from torch._dynamo.exc import TensorifyScalarRestartAnalysis, Unsupported
+from torch._dynamo.exc import TensorifyScalarRestartAnalysis, Unsupported, unimplemented
 from torch._dynamo.output_graph import OutputGraph
 from torch._dynamo.symbolic_convert import InstructionTranslator
 from torch._subclasses import fake_tensor
 from torch._subclasses.meta_utils import MetaTensorDescriber
 
 from ...errors import Error
+from .transforms import is_in_forward_mode, is_under_functorch
 
 _MOST_FOLDED = 256
 
@@ -69,15 +70,17 @@ def _describe_without_base(self: Any, tensor: torch.Tensor, **options: Any) -> A
     return dataclasses.replace(description, is_view=False, base=None, creation_meta=None)
 
 
-_require_grad = variables.TensorVariable.method_requires_grad_
+_call_method = variables.TensorVariable.call_method
 
 
-def _require_grad_of_input(self: Any, tx: Any, requires_grad: Any = True) -> Any:
-    """Dynamo would break the graph, and so part a model from the gradient of its result."""
-    wanted = requires_grad is True or requires_grad.as_python_constant()
+def _call_method_of_leaf(self: Any, tx: Any, name: str, args: Any, kwargs: Any) -> Any:
+    """Dynamo would break the graph at an input's `requires_grad_`, before the gradient by it."""
+    if name != "requires_grad_" or not self.source:
+        return _call_method(self, tx, name, args, kwargs)
+    wanted = all(x.as_python_constant() for x in (*args, *kwargs.values()))
     fake = self.as_proxy().node.meta["example_value"]
-    if not (self.source and wanted and fake.is_floating_point()) or fake.requires_grad:
-        return _require_grad(self, tx, requires_grad)
+    if not (wanted and fake.is_floating_point()) or fake.requires_grad:
+        return _call_method(self, tx, name, args, kwargs)
     tx.output.create_proxy("call_method", "requires_grad_", (self.as_proxy(),), {})
     fake.requires_grad_()
     self.requires_grad = True
@@ -94,6 +97,26 @@ def _call_torch_apart_from_numpy(self: Any, tx: Any, args: Any, kwargs: Any) -> 
     if converts and any(isinstance(x.realize(), variables.NumpyNdarrayVariable) for x in args):
         return result if result.requires_grad else result.call_method(tx, "detach", [], {})
     return result
+
+
+def _hiding_tangents() -> list[Any]:
+    """Fake tensors have no tangents. The backend keeps them, but traced code must not look."""
+    wrap = variables.builder.VariableBuilder.wrap_tensor
+
+    def wrap_primal(self: Any, value: torch.Tensor) -> Any:
+        with torch.autograd.forward_ad._set_fwd_grad_enabled(False):
+            return wrap(self, value)
+
+    def call(self: Any, tx: Any, args: Any, kwargs: Any) -> Any:
+        if getattr(self.value, "__name__", None) == "_unpack_dual":
+            explanation = "the tangent comes from outside the compiled function"
+            unimplemented(gb_type="unpack_dual", context="", explanation=explanation, hints=[])
+        return _call_torch_apart_from_numpy(self, tx, args, kwargs)
+
+    return [
+        patch.object(variables.builder.VariableBuilder, "wrap_tensor", wrap_primal),
+        patch.object(variables.TorchInGraphFunctionVariable, "call_function", call),
+    ]
 
 
 _wrap_output = variables.builder.handle_traced_output
@@ -167,9 +190,11 @@ def _adapted(
         # Extents that happen to be equal need not stay so.
         torch.fx.experimental._config.patch(use_duck_shape=False),
     ]
+    if is_in_forward_mode() and not is_under_functorch():
+        changes += _hiding_tangents()
     if takes_whole_steps:
         changes += [
-            patch.object(variables.TensorVariable, "method_requires_grad_", _require_grad_of_input),
+            patch.object(variables.TensorVariable, "call_method", _call_method_of_leaf),
             patch.object(variables.torch, "tracing_state_functions", _tracing_states_for_leaves),
             # An offset that NumPy sums from a list is then a constant, and not unknown data.
             patch.object(fake_tensor, "CONSTANT_NUMEL_LIMIT", _MOST_FOLDED),

@@ -71,7 +71,7 @@ def triangular_solve(
     return _triangular(a, b, upper, transposed, unit), spread(a, out[1])
 
 
-@lowering(aten.cholesky.default)
+@lowering(*[aten.cholesky.default] if hasattr(aten, "cholesky") else [])  # Gone in PyTorch 2.16.
 def cholesky(out: Result, a: Array, upper: bool) -> Array:
     factor = nn.linalg.cholesky(a, upper=upper, check=False)
     _info(nn.isnan(nn.diagonal(factor, 0, -2, -1)), "cholesky", check=True)
