@@ -18,6 +18,7 @@ nn_add_library(NNCodegenCpu
   Target.cpp
   Tasks.cpp
   TransposeSchedule.cpp
+  Contraction/BlockedProduct.cpp
   Contraction/ContractionPlan.cpp
   Contraction/ContractionSchedule.cpp
   Contraction/RegisterTile.cpp

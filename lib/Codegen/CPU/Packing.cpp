@@ -3,6 +3,8 @@
 #include "Packing.h"
 
 #include "Schedules.h"
+#include "Tasks.h"
+#include "nn/Codegen/Schedule/Point.h"
 
 using namespace mlir;
 using namespace mlir::nn;
@@ -11,6 +13,9 @@ using namespace mlir::nn::schedule;
 
 /// The fewest strided elements that repay another round of tasks.
 static constexpr double kMinStridedPoints = 4096;
+/// A panel copy reads this many rows side by side. Going down a whole panel
+/// would wait for memory at every row.
+static constexpr int64_t kStreamedRows = 8;
 
 SmallVector<unsigned> cpu::loopsMoving(const Access &operand) {
   return llvm::filter_to_vector(
@@ -59,6 +64,43 @@ void cpu::emitCopy(Emitter &emitter, ArrayRef<Loop> loops, Value value,
     copy.loops.push_back({to.moves(loop) ? original.extent : 1});
   copy.body = {{{value, from}}, {{value, to}}};
   scheduleLoops(emitter, copy);
+}
+
+void cpu::emitPanelCopy(Emitter &emitter, ArrayRef<Loop> loops, unsigned across,
+                        unsigned down, const Access &from, const Access &to) {
+  SmallVector<unsigned> order = loopsMoving(to);
+  llvm::erase_if(order, [&](unsigned loop) {
+    return loop == across || loop == down || loop + 1 == loops.size();
+  });
+  from.sortOutermostFirst(order);
+  llvm::append_values(order, down, across);
+  auto extents = llvm::map_to_vector(order, [&](unsigned loop) {
+    return ceilDiv(loops[loop].extent, loop == down ? kStreamedRows : 1);
+  });
+  int64_t width = loops.back().typicalExtent();
+  int64_t lanes = emitter.target.lanes(from.element);
+  Tiling tiles(extents,
+               2 * kTaskCycles / static_cast<double>(kStreamedRows * width));
+  ImplicitLocOpBuilder &b = emitter.b;
+  auto copyRows = [&](ArrayRef<Index> counters, Carried none) {
+    SmallVector<Index> position(loops.size());
+    for (auto [loop, counter] : llvm::zip_equal(order, counters))
+      position[loop] = counter;
+    Index first = position[down] * kStreamedRows;
+    emitEach(b, {first, min(kStreamedRows, loops[down].extent - first)},
+             [&](Index row) {
+               position[down] = row;
+               for (int64_t lane = 0; lane < width; lane += lanes) {
+                 position.back() = lane;
+                 int64_t count = std::min(lanes, width - lane);
+                 store(b, load(b, from, from.address(position), 1, count), to,
+                       to.address(position), 1);
+               }
+             });
+    return none;
+  };
+  emitTasks(b, tiles.count(),
+            [&](Index task) { emitLoops(b, tiles.tile(task), {}, copyRows); });
 }
 
 Access cpu::allocateLike(Emitter &emitter, const Nest &nest,

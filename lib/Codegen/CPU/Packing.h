@@ -25,6 +25,13 @@ void emitCopy(schedule::Emitter &emitter, ArrayRef<schedule::Loop> loops,
               Value value, const schedule::Access &from,
               const schedule::Access &to);
 
+/// The same for a copy into panels. The last of `loops` is static, and
+/// contiguous on both sides. The source goes on along `across`, and the
+/// destination along `down`.
+void emitPanelCopy(schedule::Emitter &emitter, ArrayRef<schedule::Loop> loops,
+                   unsigned across, unsigned down, const schedule::Access &from,
+                   const schedule::Access &to);
+
 /// Scratch memory for the elements that `operand` reaches, dense in `order`,
 /// outermost first, and with room for `slack` more.
 schedule::Access allocateLike(schedule::Emitter &emitter,

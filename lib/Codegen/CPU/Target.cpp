@@ -2,6 +2,7 @@
 
 #include "Target.h"
 
+#include "llvm/Support/Threading.h"
 #include "llvm/TargetParser/AArch64TargetParser.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"
@@ -36,6 +37,7 @@ static Target host() {
   if (long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
     target.l2Bytes = bytes;
 #endif
+  target.cores = llvm::hardware_concurrency().compute_thread_count();
   return target;
 }
 

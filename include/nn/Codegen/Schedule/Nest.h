@@ -111,6 +111,8 @@ struct Target {
   int64_t vectorRegisters = 16;
   int64_t l2Bytes = int64_t(512) * 1024;
   bool hasFma = false;
+  /// Results must not depend on this.
+  int64_t cores = 8;
 };
 
 /// What the schedules of one kernel share.

@@ -56,10 +56,11 @@ namespace {
 class Planner {
 public:
   Planner(const Emitter &emitter, const Nest &nest,
-          std::optional<double> blockSteps)
+          std::optional<double> blockSteps, bool isBlocked)
       : emitter(emitter), nest(nest), rows(nest.body.reads[0].access),
         columns(nest.body.reads[1].access),
         lanes(emitter.target.lanes(rows.element)), isWhole(!blockSteps),
+        isBlocked(isBlocked),
         steps(blockSteps.value_or(nest.typicalPoints(nest.reductionLoops()))) {}
 
   std::optional<ContractionPlan> run();
@@ -80,7 +81,7 @@ private:
   const Nest &nest;
   const Access &rows, &columns;
   int64_t lanes;
-  bool isWhole;
+  bool isWhole, isBlocked;
   double steps;
   std::optional<ContractionPlan> best;
 };
@@ -202,6 +203,15 @@ void Planner::tryTile(ContractionPlan plan, double finishCycles) {
   plan.rows.isPacked = isScattered(rows) && rowReuse >= kReuseToPack &&
                        !hasWindows(nest, rows) &&
                        nest.loops[plan.rows.loop].extent.constant();
+  if (isBlocked) {
+    plan.isBlocked = plan.columns.isPacked = true;
+    plan.rows.isPacked = contiguousTerms() == 1;
+    // A tile's rows are copied with one load.
+    if (plan.columns.size % lanes ||
+        (plan.rows.isPacked &&
+         (plan.rows.size > lanes || !llvm::isPowerOf2_64(plan.rows.size))))
+      return;
+  }
 
   double perStep = cyclesPerStep(height, vectors);
   if (!plan.rows.isPacked && rowsInOneSet(plan.rows) > kRowsPerCacheSet)
@@ -270,6 +280,6 @@ std::optional<ContractionPlan> Planner::run() {
 
 std::optional<ContractionPlan>
 cpu::planContraction(const Emitter &emitter, const Nest &nest,
-                     std::optional<double> blockSteps) {
-  return Planner(emitter, nest, blockSteps).run();
+                     std::optional<double> blockSteps, bool isBlocked) {
+  return Planner(emitter, nest, blockSteps, isBlocked).run();
 }

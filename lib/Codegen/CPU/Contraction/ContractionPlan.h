@@ -30,6 +30,8 @@ struct TileSide {
 struct ContractionPlan {
   TileSide rows, columns;
   bool usesDotProducts = false;
+  /// Whether each task packs its own blocks. See BlockedProduct.h.
+  bool isBlocked = false;
   double cyclesPerTile = 0;
   double cycles = 0;
 };
@@ -37,9 +39,10 @@ struct ContractionPlan {
 /// Plans a nest whose first read gives the rows and whose second the columns.
 /// A tile sums `blockSteps` products before it is finished. Without that it
 /// sums them all.
-std::optional<ContractionPlan>
-planContraction(const schedule::Emitter &emitter, const schedule::Nest &nest,
-                std::optional<double> blockSteps);
+std::optional<ContractionPlan> planContraction(const schedule::Emitter &emitter,
+                                               const schedule::Nest &nest,
+                                               std::optional<double> blockSteps,
+                                               bool isBlocked = false);
 
 } // namespace mlir::nn::cpu
 

@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "BlockedProduct.h"
 #include "Packing.h"
 #include "Schedules.h"
 #include "Tasks.h"
@@ -126,6 +127,8 @@ static std::string describe(const Candidate &candidate) {
                     plan.rows.size, plan.columns.size,
                     plan.usesDotProducts ? "dot products" : "sums",
                     static_cast<int64_t>(std::min(plan.cycles, 1e18)));
+  if (plan.isBlocked)
+    return text + "; each task packs its own blocks";
   if (plan.rows.isPacked || plan.columns.isPacked)
     text += plan.rows.isPacked && plan.columns.isPacked
                 ? "; both operands are packed first"
@@ -153,6 +156,13 @@ LogicalResult cpu::scheduleContraction(Emitter &emitter, Nest nest,
   if (reduced.empty() || nest.writesNothing() ||
       nest.typicalPoints(reduced) == 0)
     return failure();
+  Nest matrices = nest;
+  if (std::optional<ContractionPlan> plan =
+          winograd ? std::nullopt : planBlockedProduct(emitter, matrices)) {
+    emitter.explanation = describe({matrices, *plan, false, {}, {}});
+    emitBlockedProduct(emitter, matrices, *plan);
+    return success();
+  }
   std::optional<Candidate> direct = planCandidate(emitter, nest, false);
   std::optional<Candidate> partial = planCandidate(emitter, nest, true);
   if (direct && partial && partial->plan.cycles < direct->plan.cycles)

@@ -52,9 +52,9 @@ static Carried addProducts(Emitter &emitter, const TileOperand &rows,
   return sums;
 }
 
-Carried cpu::sumOuterProducts(Emitter &emitter, const TileOperand &rows,
-                              const TileOperand &columns, int64_t lanes,
-                              ArrayRef<Span> terms) {
+static Carried addOuterProducts(Emitter &emitter, const TileOperand &rows,
+                                const TileOperand &columns, int64_t lanes,
+                                ArrayRef<Span> terms, Carried start) {
   ImplicitLocOpBuilder &b = emitter.b;
   auto repeated = [&](const Access &from, Index address) -> Value {
     return vector::BroadcastOp::create(b, VectorType::get(lanes, from.element),
@@ -63,11 +63,33 @@ Carried cpu::sumOuterProducts(Emitter &emitter, const TileOperand &rows,
   auto contiguous = [&](const Access &from, Index address) {
     return load(b, from, address, 1, lanes);
   };
-  return emitLoops(b, terms, zeros(b, rows, columns, lanes),
+  return emitLoops(b, terms, std::move(start),
                    [&](ArrayRef<Index> step, Carried sums) {
                      return addProducts(emitter, rows, repeated, columns,
                                         contiguous, step, std::move(sums));
                    });
+}
+
+Carried cpu::sumOuterProducts(Emitter &emitter, const TileOperand &rows,
+                              const TileOperand &columns, int64_t lanes,
+                              ArrayRef<Span> terms) {
+  return addOuterProducts(emitter, rows, columns, lanes, terms,
+                          zeros(emitter.b, rows, columns, lanes));
+}
+
+Carried cpu::sumOuterProductsInChunks(Emitter &emitter, const TileOperand &rows,
+                                      const TileOperand &columns, Index steps,
+                                      function_ref<void(Index)> meanwhile) {
+  int64_t lanes = emitter.target.lanes(rows.access.element);
+  return emitLoop(
+      emitter.b, {0, ceilDiv(steps, kChunkSteps)},
+      zeros(emitter.b, rows, columns, lanes), [&](Index chunk, Carried sums) {
+        meanwhile(chunk);
+        Index first = chunk * kChunkSteps;
+        return addOuterProducts(emitter, rows, columns, lanes,
+                                {{first, min(kChunkSteps, steps - first)}},
+                                std::move(sums));
+      });
 }
 
 Carried cpu::sumDotProducts(Emitter &emitter, const TileOperand &rows,

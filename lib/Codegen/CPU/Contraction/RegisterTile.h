@@ -25,6 +25,17 @@ schedule::Carried sumOuterProducts(schedule::Emitter &emitter,
                                    const TileOperand &columns, int64_t lanes,
                                    ArrayRef<schedule::Span> terms);
 
+/// The steps between two calls of `meanwhile`.
+inline constexpr int64_t kChunkSteps = 16;
+
+/// The same over one loop of `steps`. Before each chunk of them, `meanwhile`
+/// gets its number.
+schedule::Carried sumOuterProductsInChunks(schedule::Emitter &emitter,
+                                           const TileOperand &rows,
+                                           const TileOperand &columns,
+                                           Index steps,
+                                           function_ref<void(Index)> meanwhile);
+
 /// The same with vectors along the last of `terms`, which is static, and
 /// contiguous in both operands. The sums fill the returned vectors row by row.
 schedule::Carried sumDotProducts(schedule::Emitter &emitter,

@@ -39,6 +39,8 @@ TiledContraction::TiledContraction(Emitter &emitter, Nest planned,
   order.push_back(plan.columns.loop);
   llvm::append_range(order, rowsOnly);
 
+  if (plan.isBlocked)
+    return;
   if (plan.rows.isPacked)
     packTiles(rows(), plan.rows);
   if (plan.columns.isPacked)
@@ -85,7 +87,11 @@ void TiledContraction::packTiles(Access &operand, const TileSide &side) {
     from.offset = source.offset + tileStart(side, first) * step;
     from.strides.back() = laneStep;
     to.offset = first * packed.strides[side.loop];
-    emitCopy(emitter, copy.loops, nest.body.reads[0].value, from, to);
+    if (width.constant() && laneStep.constant() == 1 &&
+        to.moves(reduced.back()))
+      emitPanelCopy(emitter, copy.loops, side.loop, reduced.back(), from, to);
+    else
+      emitCopy(emitter, copy.loops, nest.body.reads[0].value, from, to);
   };
   Index whole = floorDiv(extent, side.size);
   Index last = tileCount(side) - whole;

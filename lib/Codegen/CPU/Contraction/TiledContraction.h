@@ -28,7 +28,7 @@ public:
   /// Leaves sums in `partial`, whose copies lie `size` apart; returns how many.
   Index emitPartial(schedule::Access &partial, Index size);
 
-private:
+protected:
   using Access = schedule::Access;
   using Span = schedule::Span;
   /// Counts tiles along the tile's two loops, and points along the others.
