@@ -1,6 +1,7 @@
 """Signals during a call, which would otherwise take hours, and during a compilation."""
 
 import contextlib
+import functools
 import os
 import signal
 import threading
@@ -172,7 +173,7 @@ def test_ctrl_c_stops_a_loop_in_a_forked_child():
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
 
 
-def test_a_compilation_shows_its_stage_and_can_be_stopped(monkeypatch, capsys):
+def test_a_compilation_shows_its_stage_and_can_be_stopped(monkeypatch, capsys, request):
     monkeypatch.setenv("NN_NO_CACHE", "1")
     monkeypatch.setattr(_progress, "_PATIENCE", 0)
     monkeypatch.setattr(_progress, "_LOG_PERIOD", 0)
@@ -185,6 +186,13 @@ def test_a_compilation_shows_its_stage_and_can_be_stopped(monkeypatch, capsys):
     results, listed = ", ".join(f"%y{n}" for n in range(len(types))), ", ".join(types)
     program = Program(
         f"func.func @main({arguments}) -> ({listed}) {{ {body} return {results} : {listed} }}"
+    )
+
+    # A test runner may have this process ignore the signal.
+    request.addfinalizer(
+        functools.partial(
+            signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler)
+        )
     )
 
     def show_and_interrupt(text, **options):

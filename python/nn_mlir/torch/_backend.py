@@ -31,6 +31,7 @@ from ._nodes import (
     mark_fixed,
     mark_visible,
     observes_gradients,
+    run_node,
     short_name,
     tensors_in,
 )
@@ -114,7 +115,8 @@ def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
     mark_visible(graph)
     single = {node: eager_step(node) for node in _hoist_leaves(graph) | hoist_numbers(graph)}
     placeholders, output = graph.find_nodes(op="placeholder"), graph.output_node()
-    body = [node for node in graph.nodes if node.op not in ("placeholder", "output")]
+    body = [node for node in graph.nodes if node.op.startswith("call")]
+    attributes = {node: run_node(node, {}) for node in graph.find_nodes(op="get_attr")}
     order = {node: position for position, node in enumerate(graph.nodes)}
     refusals: list[tuple[Node, str]] = []
     for node in body:
@@ -139,7 +141,7 @@ def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
         # Here an error reaches the user as it is, and not wrapped in one of Dynamo's.
         for refusal in refusals:
             options.fallbacks.report(*refusal)
-        values = dict(zip(placeholders, args, strict=True))
+        values = attributes | dict(zip(placeholders, args, strict=True))
         with _restoring_modes(values):
             run(values)
         return torch.fx.map_arg(output.args[0], values.__getitem__)

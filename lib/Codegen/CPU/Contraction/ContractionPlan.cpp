@@ -217,7 +217,7 @@ void Planner::tryTile(ContractionPlan plan, double finishCycles) {
   if (!plan.rows.isPacked && rowsInOneSet(plan.rows) > kRowsPerCacheSet)
     perStep *= kSetConflictPenalty;
   if ((!plan.rows.isPacked && overflowsCache(rows)) ||
-      (!plan.columns.isPacked && overflowsCache(columns)))
+      (!plan.columns.isPacked && columnReuse > 1 && overflowsCache(columns)))
     perStep *= kCacheOverflowPenalty;
   // Rows a dynamic distance apart take registers, and are seldom neighbours.
   if (!rows.strides[plan.rows.loop].constant() && !plan.rows.isPacked)

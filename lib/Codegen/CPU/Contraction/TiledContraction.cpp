@@ -309,6 +309,10 @@ void TiledContraction::emitDirect() {
                  reduced.size() == 1 && rows().distance(reduced.front()) == 1 &&
                  nest.loops[reduced.front()].extent.constant() ==
                      rows().distance(plan.rows.loop);
+  // As in a step of a recurrent layer. No hardware prefetcher follows them.
+  bool readsColumnsOnce = isDense && !plan.columns.isPacked &&
+                          plan.columns.size == lanes &&
+                          tileCount(plan.rows).constant() == 1;
 
   emitTasks(b, tasks.count(), [&](Index task) {
     Access tile = allocateTile();
@@ -324,7 +328,11 @@ void TiledContraction::emitDirect() {
         left.ahead.push_back(
             {left.access.storage, element, next, {plan.rows.size}});
       }
-      multiply(left, locate(columns(), plan.columns, position), terms, tile);
+      TileOperand right = locate(columns(), plan.columns, position);
+      if (readsColumnsOnce)
+        right.ahead.emplace_back(right.access).offset =
+            right.access.offset + plan.columns.size;
+      multiply(left, right, terms, tile);
       drain(position, tile, [&](ArrayRef<Index> at, Value sum, Lanes which) {
         Point point(emitter, nest.finish, at, which);
         finishAt(point, nest.accumulators, sum, /*isPartial=*/false);

@@ -79,7 +79,7 @@ def hoist_numbers(graph: torch.fx.Graph) -> set[Node]:
         is_float = isinstance(example_of(node), _FLOATS)
         is_number = node.op.startswith("call") and isinstance(example_of(node), _NUMBERS)
         if node.op == "get_attr":
-            hoist(node)
+            early.add(node)
         elif (is_float and node.target == "item") or (is_number and floats.intersection(operands)):
             hoist(node)
             floats.update([node] * is_float)

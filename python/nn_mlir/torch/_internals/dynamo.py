@@ -101,9 +101,9 @@ def _call_torch_apart_from_numpy(self: Any, tx: Any, args: Any, kwargs: Any) -> 
 
 def _hiding_tangents() -> list[Any]:
     """Fake tensors have no tangents. The backend keeps them, but traced code must not look."""
-    wrap = variables.builder.VariableBuilder.wrap_tensor
+    wrap = variables.builder.VariableBuilder._wrap
 
-    def wrap_primal(self: Any, value: torch.Tensor) -> Any:
+    def wrap_primal(self: Any, value: Any) -> Any:
         with torch.autograd.forward_ad._set_fwd_grad_enabled(False):
             return wrap(self, value)
 
@@ -114,7 +114,7 @@ def _hiding_tangents() -> list[Any]:
         return _call_torch_apart_from_numpy(self, tx, args, kwargs)
 
     return [
-        patch.object(variables.builder.VariableBuilder, "wrap_tensor", wrap_primal),
+        patch.object(variables.builder.VariableBuilder, "_wrap", wrap_primal),
         patch.object(variables.TorchInGraphFunctionVariable, "call_function", call),
     ]
 
