@@ -9,6 +9,7 @@ LAYERS = {
     "lstm": lambda: nn.LSTM(3, 4, 2, batch_first=True, bidirectional=True),
     "projected": lambda: nn.LSTM(3, 4, bias=False, proj_size=2),
     "gru": lambda: nn.GRU(3, 4, 2, bidirectional=True),
+    "wide": lambda: nn.GRU(3, 80),
     "tanh": lambda: nn.RNN(3, 4),
     "relu": lambda: nn.RNN(3, 4, nonlinearity="relu", bias=False),
 }

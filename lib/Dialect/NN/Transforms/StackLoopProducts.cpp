@@ -19,6 +19,8 @@ using namespace mlir::nn;
 
 /// With more rows than this in a trip, a product is fast as it is.
 static constexpr int64_t kMostRows = 64;
+/// A smaller sum stays in the first cache, so stacks would only cost memory.
+static constexpr int64_t kLeastElements = 16384;
 /// How much wider than the factor that has a stack the other may be.
 static constexpr int64_t kMostGrowth = 8;
 
@@ -48,7 +50,8 @@ static std::optional<Sum> findSum(scf::ForOp loop, unsigned position) {
       addition.getLhs() == carry ? addition.getRhs() : addition.getLhs();
   auto product = term.getDefiningOp<MatmulOp>();
   if (!product || !product->hasOneUse() || product.getBias() ||
-      product.getType().getRank() != 2 || !product.getType().hasStaticShape())
+      product.getType().getRank() != 2 || !product.getType().hasStaticShape() ||
+      product.getType().getNumElements() < kLeastElements)
     return std::nullopt;
   auto turned = product.getLhs().getDefiningOp<TransposeOp>();
   if (!turned || turned.getPermutation().front() != 1)

@@ -3,37 +3,37 @@
 // CHECK-LABEL: func @sum
 // CHECK-NOT: nn.matmul
 // CHECK: scf.yield
-// CHECK: nn.matmul {{.*}} (tensor<4x18xf32>, tensor<18x4xf32>)
-func.func @sum(%stack: tensor<9x2x4xf32>, %start: tensor<2x4xf32>, %zero: tensor<4x4xf32>) -> tensor<4x4xf32> {
+// CHECK: nn.matmul {{.*}} (tensor<128x18xf32>, tensor<18x128xf32>)
+func.func @sum(%stack: tensor<9x2x128xf32>, %start: tensor<2x128xf32>, %zero: tensor<128x128xf32>) -> tensor<128x128xf32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c9 = arith.constant 9 : index
-  %last:2 = scf.for %i = %c0 to %c9 step %c1 iter_args(%state = %start, %sum = %zero) -> (tensor<2x4xf32>, tensor<4x4xf32>) {
-    %x = tensor.extract_slice %stack[%i, 0, 0] [1, 2, 4] [1, 1, 1] : tensor<9x2x4xf32> to tensor<2x4xf32>
-    %turned = nn.transpose %x permutation = [1, 0] : (tensor<2x4xf32>) -> tensor<4x2xf32>
-    %term = nn.matmul %turned, %state : (tensor<4x2xf32>, tensor<2x4xf32>) -> tensor<4x4xf32>
-    %more = arith.addf %sum, %term : tensor<4x4xf32>
-    %next = math.sin %state : tensor<2x4xf32>
-    scf.yield %next, %more : tensor<2x4xf32>, tensor<4x4xf32>
+  %last:2 = scf.for %i = %c0 to %c9 step %c1 iter_args(%state = %start, %sum = %zero) -> (tensor<2x128xf32>, tensor<128x128xf32>) {
+    %x = tensor.extract_slice %stack[%i, 0, 0] [1, 2, 128] [1, 1, 1] : tensor<9x2x128xf32> to tensor<2x128xf32>
+    %turned = nn.transpose %x permutation = [1, 0] : (tensor<2x128xf32>) -> tensor<128x2xf32>
+    %term = nn.matmul %turned, %state : (tensor<128x2xf32>, tensor<2x128xf32>) -> tensor<128x128xf32>
+    %more = arith.addf %sum, %term : tensor<128x128xf32>
+    %next = math.sin %state : tensor<2x128xf32>
+    scf.yield %next, %more : tensor<2x128xf32>, tensor<128x128xf32>
   }
-  return %last#1 : tensor<4x4xf32>
+  return %last#1 : tensor<128x128xf32>
 }
 
 // CHECK-LABEL: func @sum_that_is_read
 // CHECK-COUNT-2: nn.matmul
 // CHECK: scf.yield
 // CHECK-NOT: nn.matmul
-func.func @sum_that_is_read(%stack: tensor<9x2x4xf32>, %start: tensor<2x4xf32>, %zero: tensor<4x4xf32>) -> tensor<4x4xf32> {
+func.func @sum_that_is_read(%stack: tensor<9x2x128xf32>, %start: tensor<2x128xf32>, %zero: tensor<128x128xf32>) -> tensor<128x128xf32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c9 = arith.constant 9 : index
-  %last:2 = scf.for %i = %c0 to %c9 step %c1 iter_args(%state = %start, %sum = %zero) -> (tensor<2x4xf32>, tensor<4x4xf32>) {
-    %x = tensor.extract_slice %stack[%i, 0, 0] [1, 2, 4] [1, 1, 1] : tensor<9x2x4xf32> to tensor<2x4xf32>
-    %turned = nn.transpose %x permutation = [1, 0] : (tensor<2x4xf32>) -> tensor<4x2xf32>
-    %term = nn.matmul %turned, %state : (tensor<4x2xf32>, tensor<2x4xf32>) -> tensor<4x4xf32>
-    %more = arith.addf %sum, %term : tensor<4x4xf32>
-    %next = nn.matmul %state, %sum : (tensor<2x4xf32>, tensor<4x4xf32>) -> tensor<2x4xf32>
-    scf.yield %next, %more : tensor<2x4xf32>, tensor<4x4xf32>
+  %last:2 = scf.for %i = %c0 to %c9 step %c1 iter_args(%state = %start, %sum = %zero) -> (tensor<2x128xf32>, tensor<128x128xf32>) {
+    %x = tensor.extract_slice %stack[%i, 0, 0] [1, 2, 128] [1, 1, 1] : tensor<9x2x128xf32> to tensor<2x128xf32>
+    %turned = nn.transpose %x permutation = [1, 0] : (tensor<2x128xf32>) -> tensor<128x2xf32>
+    %term = nn.matmul %turned, %state : (tensor<128x2xf32>, tensor<2x128xf32>) -> tensor<128x128xf32>
+    %more = arith.addf %sum, %term : tensor<128x128xf32>
+    %next = nn.matmul %state, %sum : (tensor<2x128xf32>, tensor<128x128xf32>) -> tensor<2x128xf32>
+    scf.yield %next, %more : tensor<2x128xf32>, tensor<128x128xf32>
   }
-  return %last#1 : tensor<4x4xf32>
+  return %last#1 : tensor<128x128xf32>
 }
