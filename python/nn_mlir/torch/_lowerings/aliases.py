@@ -5,7 +5,7 @@ from ..._transforms.derivatives import stop_gradient
 from .registry import Result, aten, lowering
 
 
-@lowering(aten.alias.default, aten.lift_fresh.default, aten.lift_fresh_copy.default)
+@lowering(aten.alias.default, aten.lift_fresh.default)
 def alias(out: Result, x: Array) -> Array:
     return x
 

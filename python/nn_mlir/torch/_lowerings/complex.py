@@ -16,7 +16,7 @@ _OWN = """_conj _conj_physical _fft_c2c _fft_c2r _fft_r2c _neg_view complex pola
 view_as_complex view_as_real"""
 _MOVING = """_to_copy _unsafe_view alias cat clone constant_pad_nd copy detach diagonal
 diagonal_scatter empty empty_like empty_strided expand fill flip full full_like gather index
-index_add index_put index_select lift_fresh lift_fresh_copy masked_fill new_empty new_empty_strided
+index_add index_put index_select lift_fresh masked_fill new_empty new_empty_strided
 new_full new_ones new_zeros ones ones_like permute repeat roll scalar_tensor scatter_add select
 select_scatter slice slice_scatter split split_with_sizes squeeze t transpose tril triu unbind
 unsqueeze where zero zeros zeros_like"""
