@@ -9,11 +9,12 @@ WITH_TOOLS := PATH="$(CURDIR)/build/bin:$$PATH"
 BENCH_PYTHON ?= build/peers/bin/python
 PEERS := $(if $(filter build/peers/%,$(BENCH_PYTHON)),build/peers/installed)
 TORCH_PYTHON := PYTHONPATH="$(CURDIR)/build/python" $(BENCH_PYTHON)
+EXAMPLE_PYTHON := PYTHONPATH="$(CURDIR)/build/python:$(CURDIR)/examples" $(BENCH_PYTHON)
 PLUGIN_FLAGS = -std=c++20 -isystem $(shell llvm-config-22 --includedir)
 CXX_SOURCES = $(shell find benchmarks cmake examples include lib python scripts test tools -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
 .DELETE_ON_ERROR:
-.PHONY: test-clean-root build demo examples fine-tune test test-gpu test-cudnn test-large test-jax test-torch test-torch-newest test-torch-gpu opinfo fuzz bench bench-derivatives bench-kernels bench-torch bench-libraries bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
+.PHONY: test-clean-root build demo examples fine-tune force-field test test-aarch64 test-gpu test-cudnn test-large test-jax test-torch test-torch-newest test-torch-gpu opinfo fuzz bench bench-research bench-forces bench-derivatives bench-kernels bench-torch bench-libraries bench-calls bench-efficiency bench-long-runs bench-scaling gpu-bundle gpu-races gpu-counters wheel test-wheel build-sanitize sanitize fuzz-inputs lint format clean toolchain linters
 
 build: toolchain $(PYTHON)
 	test -f build/build.ninja || cmake --preset debian
@@ -43,8 +44,17 @@ fine-tune: build $(PEERS)
 	mkdir -p build/pictures
 	$(TORCH_PYTHON) examples/fine_tune.py --picture=build/pictures/fine_tune.png $(EXAMPLE_FLAGS)
 
+force-field: build $(PEERS)
+	$(EXAMPLE_PYTHON) -m force_field --cc=clang-22 --output=build/force-field $(EXAMPLE_FLAGS)
+
 test: build $(PYTHON)
+	$(INSTALL) pkg-config qemu-user
 	$(PYTHON) scripts/run_tests.py build/test
+
+# The integration tests, cross-compiled and emulated.
+test-aarch64: build $(PYTHON)
+	$(INSTALL) qemu-user
+	$(PYTHON) scripts/run_tests.py build/test-aarch64
 
 test-gpu: build $(PYTHON)
 	@test -d build/test-gpu || { echo "error: the build found no CUDA toolkit" >&2; exit 1; }
@@ -121,6 +131,13 @@ bench-kernels: build $(PEERS)
 bench-torch: build $(PEERS)
 	$(INSTALL) g++
 	$(TORCH_PYTHON) -m benchmarks.cpu.time_torch $(BENCH_FLAGS)
+
+bench-research: build $(PEERS)
+	$(INSTALL) g++
+	$(TORCH_PYTHON) -m benchmarks.cpu.time_research $(BENCH_FLAGS)
+
+bench-forces: build $(PEERS)
+	$(EXAMPLE_PYTHON) -m benchmarks.cpu.time_forces $(BENCH_FLAGS)
 
 bench-libraries: build build/libraries/installed
 	PYTHONPATH="$(CURDIR)/build/python" build/libraries/bin/python -m benchmarks.cpu.time_libraries $(BENCH_FLAGS)
@@ -213,7 +230,7 @@ clean:
 	rm -rf build build-sanitize build-wheel dist
 
 toolchain:
-	$(INSTALL) ccache clang-22 cmake libboost-context-dev libmlir-22-dev \
+	$(INSTALL) ccache clang-22 cmake g++-aarch64-linux-gnu libboost-context-dev libmlir-22-dev \
 	  libzip-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools ninja-build python3-dev python3-venv
 
 linters: $(PYTHON)

@@ -105,9 +105,7 @@ def erfcx(x: Real) -> Real:
     return mp.exp(x * x) * mp.erfc(x)
 
 
-def targets(
-    degrees: tuple[int, int, int, int], erf_limit: float, erfc_limit: float
-) -> list[Target]:
+def targets(degrees: tuple[int, ...], erf_limit: float, erfc_limit: float) -> list[Target]:
     return [
         Target(
             "exp",
@@ -142,6 +140,22 @@ def targets(
             degrees[3],
             denominator_degree=degrees[3] + 1,
             constant_term=1,
+        ),
+        Target(
+            "sin",
+            "(sin(r) / r - 1) / z, in z = r^2",
+            lambda z: (mp.sinc(mp.sqrt(z)) - 1) / z,
+            lambda z: z / mp.sinc(mp.sqrt(z)),
+            (0, 0.632),
+            degrees[4],
+        ),
+        Target(
+            "cos",
+            "(cos(r) - 1 + z / 2) / z^2, in z = r^2",
+            lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2,
+            lambda z: z**2 / mp.cos(mp.sqrt(z)),
+            (0, 0.632),
+            degrees[4],
         ),
     ]
 
@@ -188,8 +202,8 @@ FOOTER = """
 def main() -> None:
     print(HEADER)
     # Past the limits, erf rounds to 1 and erfc to 0.
-    print_namespace("f32", 24, 9, targets((4, 2, 8, 4), erf_limit=4, erfc_limit=10.125))
-    print_namespace("f64", 53, 17, targets((9, 6, 22, 10), erf_limit=6, erfc_limit=27.25))
+    print_namespace("f32", 24, 9, targets((4, 2, 8, 4, 2), erf_limit=4, erfc_limit=10.125))
+    print_namespace("f64", 53, 17, targets((9, 6, 22, 10, 5), erf_limit=6, erfc_limit=27.25))
     print(FOOTER)
 
 

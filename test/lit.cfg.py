@@ -2,6 +2,7 @@
 import os
 import platform
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -17,6 +18,8 @@ if config.has_cuda_libraries:
     config.available_features.add("cuda-libraries")
 if config.has_cuda:
     config.available_features.add("cuda")
+if config.has_aarch64 and shutil.which("qemu-aarch64"):
+    config.available_features.add("qemu-aarch64")
 if config.has_python_module:
     config.available_features.add("python-module")
 if config.has_fuzzers:

@@ -48,7 +48,12 @@ typedef struct NnCompileOptions {
   int device;
   /// Whether a CPU's kernels report to `nnFunctionSetKernelObserver`.
   bool profile;
+  /// Whether the CPU holds a tensor of `NN_FRUGAL_BYTES` or more only from its
+  /// first use to its last. Temporaries and recycled results then share memory.
+  bool frugal;
 } NnCompileOptions;
+
+#define NN_FRUGAL_BYTES 131072
 
 NnError *nnFunctionCompile(const NnProgram *program, const char *name,
                            const NnCompileOptions *options,
@@ -105,6 +110,26 @@ NnError *nnFunctionCallUntil(NnFunction *function, const NnArray *arguments,
                              size_t argumentCount, NnArray *results,
                              size_t resultCount, NnShouldStop shouldStop,
                              void *userData);
+
+/// What a call on the CPU asks of its caller, on the caller's thread. Any may
+/// be null.
+typedef struct NnCallHooks {
+  NnShouldStop shouldStop;
+  /// Gives the memory of a large static result whose `data` is null, or else
+  /// null. A frugal function asks just before it first writes there.
+  void *(*allocateResult)(void *userData, size_t position);
+  /// A frugal function has read this large argument for the last time.
+  void (*releaseArgument)(void *userData, size_t position);
+  void *userData;
+} NnCallHooks;
+
+/// The same again, with all the hooks.
+NnError *nnFunctionCallWith(NnFunction *function, const NnArray *arguments,
+                            size_t argumentCount, NnArray *results,
+                            size_t resultCount, const NnCallHooks *hooks);
+
+/// Frees what waits to serve later calls: arenas, and recycled memory.
+void nnReleaseMemory(void);
 
 /// All functions share their worker threads. This sets how many, the caller's
 /// included, run a kernel. 0 means one for each usable processor.

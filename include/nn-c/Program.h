@@ -23,6 +23,19 @@ typedef void (*NnTextCallback)(const char *text, size_t size, void *userData);
 NnError *nnProgramParse(const char *source, size_t size, const char *name,
                         NnProgram **program);
 
+/// The elements of the constants that are written `dense_resource<key>`.
+typedef struct NnResource {
+  const char *key;
+  const void *data;
+  size_t size;
+} NnResource;
+
+/// The same, with copies of large constants that the text only names.
+NnError *nnProgramParseWithResources(const char *source, size_t size,
+                                     const char *name,
+                                     const NnResource *resources,
+                                     size_t resourceCount, NnProgram **program);
+
 /// Accepts null.
 void nnProgramDestroy(NnProgram *program);
 
@@ -109,7 +122,7 @@ typedef enum NnTf32Mode {
 /// As the flags of `nn-compile`. Zero or null is the default, but for the two
 /// paths.
 typedef struct NnExportOptions {
-  /// DIRECTORY/libNAME.so. The header goes to DIRECTORY/NAME.h.
+  /// libNAME.so or libNAME.a. The header and the package files go beside it.
   const char *path;
   /// Where libNNRuntime.a and the other archives are installed.
   const char *runtimeDirectory;
@@ -122,9 +135,11 @@ typedef struct NnExportOptions {
   const char *linker;
   NnTf32Mode tf32;
   bool tune;
+  /// Where to write the program too. A .mlirbc file is bytecode.
+  const char *programPath;
 } NnExportOptions;
 
-/// Writes both a shared library and its C header, or else neither.
+/// Writes all of a library's files, or else none.
 NnError *nnProgramExport(const NnProgram *program,
                          const NnExportOptions *options);
 

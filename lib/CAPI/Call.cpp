@@ -10,10 +10,10 @@
 #include "Recycling.h"
 #include "Workers.h"
 #include "nn/Execution/Errors.h"
+#include "nn/Runtime/CallAllocator.h"
 #include "nn/Runtime/Context.h"
 #include "nn/Runtime/Interruption.h"
 #include "nn/Runtime/MemoryClaim.h"
-#include "nn/Runtime/ResultAllocator.h"
 #include "llvm/ADT/STLExtras.h"
 
 #include <cstring>
@@ -24,13 +24,14 @@ using namespace mlir::nn::capi;
 using llvm::Error;
 
 namespace {
-class Invocation final : ResultAllocator {
+class Invocation final : CallAllocator {
 public:
   Invocation(NnFunction &function, ArrayRef<NnArray> arguments,
              MutableArrayRef<NnArray> results,
-             NnTarget resultPlace = NN_TARGET_CPU)
+             NnTarget resultPlace = NN_TARGET_CPU, NnCallHooks hooks = {})
       : function(function), device(function.machine.getAccelerator()),
-        arguments(arguments), results(results), resultPlace(resultPlace) {
+        arguments(arguments), results(results), resultPlace(resultPlace),
+        hooks(hooks) {
     views.resize_for_overwrite(arguments.size() + results.size());
   }
 
@@ -43,6 +44,8 @@ private:
   Error placeResult(size_t position);
   Error allocate(NnArray &result, int64_t bytes, bool varies);
   void *allocate(const NnTensor &view, int64_t bytes) override;
+  Buffer lend(int64_t bytes) override;
+  void release(void *argument) override;
   Error fetchResult(size_t position);
 
   NnFunction &function;
@@ -50,6 +53,10 @@ private:
   ArrayRef<NnArray> arguments;
   MutableArrayRef<NnArray> results;
   NnTarget resultPlace;
+  NnCallHooks hooks;
+  /// What the hooks have allocated.
+  int64_t foreignBytes = 0;
+  SmallVector<void *> released;
   /// The arguments and then the results, as the compiled code sees them.
   SmallVector<NnTensor, 16> views;
   SmallVector<NnArray *> allocated;
@@ -73,6 +80,9 @@ Error Invocation::stage(size_t slot, int64_t bytes) {
 Error Invocation::placeArgument(size_t position) {
   const NnArray &array = arguments[position];
   NnTensor &view = views[position] = viewOf(array);
+  // Any pointer will do for an empty array, and a frugal function releases it.
+  if (function.isFrugal && view.capacity == 0 && !function.isDonated[position])
+    view.data = &view;
   if (array.place == function.target)
     return Error::success();
   if (Error error = stage(position, view.capacity))
@@ -81,8 +91,19 @@ Error Invocation::placeArgument(size_t position) {
 }
 
 Error Invocation::allocate(NnArray &result, int64_t bytes, bool varies) {
+  if (hooks.allocateResult && !varies && bytes >= NN_FRUGAL_BYTES) {
+    countForeignBytes(bytes);
+    result.data =
+        hooks.allocateResult(hooks.userData, &result - results.data());
+    if (result.data) {
+      foreignBytes += bytes;
+      return Error::success();
+    }
+    countForeignBytes(-bytes);
+  }
   bool recycles = function.recyclesResults && resultPlace == NN_TARGET_CPU;
-  result.data = recycles ? allocateRecyclable(bytes, varies) : nullptr;
+  result.data =
+      recycles ? allocateRecyclable(bytes, varies, function.isFrugal) : nullptr;
   if (!result.data)
     if (Error error = allocateIn(resultPlace, bytes).moveInto(result.data))
       return error;
@@ -91,14 +112,38 @@ Error Invocation::allocate(NnArray &result, int64_t bytes, bool varies) {
 }
 
 void *Invocation::allocate(const NnTensor &view, int64_t bytes) {
-  NnArray &result = results[&view - views.data() - arguments.size()];
-  if (llvm::errorToBool(allocate(result, bytes, /*varies=*/true)))
+  size_t position = &view - views.data() - arguments.size();
+  NnArray &result = results[position];
+  bool varies = !function.signature.results[position].spec.isStatic();
+  if (llvm::errorToBool(allocate(result, bytes, varies)))
     return nullptr;
   std::optional<MemoryClaim> claim = MemoryClaim::make(result.data, bytes);
   if (!claim)
     return nullptr;
   claims.push_back(std::move(*claim));
   return result.data;
+}
+
+Buffer Invocation::lend(int64_t bytes) {
+  void *data =
+      function.isFrugal && bytes >= NN_FRUGAL_BYTES
+          ? allocateRecyclable(bytes, /*varies=*/false, /*isFrugal=*/true)
+          : nullptr;
+  return data ? Buffer(data, bytes, recycle) : Buffer();
+}
+
+/// Several arguments may be one array, which is in use until the last is not.
+void Invocation::release(void *argument) {
+  if (!hooks.releaseArgument)
+    return;
+  released.push_back(argument);
+  auto isThere = [&](const NnArray &array) { return array.data == argument; };
+  if (llvm::count(released, argument) != llvm::count_if(arguments, isThere))
+    return;
+  for (auto [position, array] : llvm::enumerate(arguments))
+    if (isThere(array) && !function.isDonated[position] &&
+        getByteSize(array.type) >= NN_FRUGAL_BYTES)
+      hooks.releaseArgument(hooks.userData, position);
 }
 
 Error Invocation::placeResult(size_t position) {
@@ -122,6 +167,8 @@ Error Invocation::placeResult(size_t position) {
   if (view.capacity < 0)
     return makeError("{0} would take more than 2^63 bytes",
                      function.signature.results[position].description);
+  if (!array.data && function.isFrugal && view.capacity >= NN_FRUGAL_BYTES)
+    return Error::success();
   if (!array.data)
     if (Error error = allocate(array, view.capacity, /*varies=*/false))
       return error;
@@ -183,7 +230,7 @@ NnError *Invocation::run(NnContext *context, Interruption *interruption) {
   if (!context)
     return NnError::from(NN_ERROR_RUN, makeError("out of memory"));
   setInterruption(context, interruption);
-  setResultAllocator(context, device ? nullptr : this);
+  setCallAllocator(context, device ? nullptr : this);
   NnError *error = nullptr;
   if (function.observer) {
     Profile profile(function.executable.getSites(), /*keepsSlices=*/false);
@@ -195,9 +242,11 @@ NnError *Invocation::run(NnContext *context, Interruption *interruption) {
   } else {
     error = attempt(context);
   }
-  setResultAllocator(context, nullptr);
+  setCallAllocator(context, nullptr);
   setInterruption(context, nullptr);
   claims.clear();
+  if (foreignBytes != 0)
+    countForeignBytes(-foreignBytes);
   if (error)
     for (NnArray *result : allocated)
       nnArrayFree(std::exchange(result->data, nullptr), resultPlace);
@@ -229,19 +278,28 @@ NnError *nnFunctionCallUntil(NnFunction *function, const NnArray *arguments,
                              size_t argumentCount, NnArray *results,
                              size_t resultCount, NnShouldStop shouldStop,
                              void *userData) {
+  NnCallHooks hooks{shouldStop, nullptr, nullptr, userData};
+  return nnFunctionCallWith(function, arguments, argumentCount, results,
+                            resultCount, &hooks);
+}
+
+NnError *nnFunctionCallWith(NnFunction *function, const NnArray *arguments,
+                            size_t argumentCount, NnArray *results,
+                            size_t resultCount, const NnCallHooks *hooks) {
   ArrayRef given(arguments, argumentCount);
   if (NnError *error = checkArguments(*function, given, resultCount))
     return error;
 
-  Invocation invocation(*function, given, {results, resultCount});
+  Invocation invocation(*function, given, {results, resultCount}, NN_TARGET_CPU,
+                        *hooks);
   if (function->target != NN_TARGET_CPU) {
     auto turn = lock(Resource::Devices);
     return invocation.run(function->machine.getContext());
   }
   BorrowedContext context(function->threads, function->parallelFor,
                           function->parallelForData);
-  if (!shouldStop)
+  if (!hooks->shouldStop)
     return invocation.run(context.get());
-  PeriodicCheck check(shouldStop, userData);
+  PeriodicCheck check(hooks->shouldStop, hooks->userData);
   return invocation.run(context.get(), &check);
 }

@@ -126,6 +126,8 @@ static NnError *compile(NnFunction &function, const NnProgram &program,
   function.device = given.device;
   function.threads = given.threads;
   function.recyclesResults = given.recycleResults;
+  function.isFrugal = given.frugal && given.target == NN_TARGET_CPU;
+  options.target.frugalBytes = function.isFrugal ? NN_FRUGAL_BYTES : 0;
   if (given.target != NN_TARGET_CPU)
     if (Error error = openDevice(function, options.target))
       return NnError::from(NN_ERROR_RUN, std::move(error));
@@ -193,8 +195,13 @@ void nnFunctionSetParallelFor(NnFunction *function, NnParallelFor parallelFor,
   function->parallelForData = userData;
 }
 
+void nnReleaseMemory(void) {
+  BorrowedContext::releaseIdle();
+  releaseRecycled();
+}
+
 void nnFunctionDestroy(NnFunction *function) {
-  if (function && function->recyclesResults)
+  if (function && (function->recyclesResults || function->isFrugal))
     releaseRecycled();
   if (function && function->target != NN_TARGET_CPU) {
     auto turn = lock(Resource::Devices);

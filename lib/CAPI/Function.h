@@ -26,7 +26,7 @@ struct NnFunction {
   int device = 0, threads = 0;
   NnParallelFor parallelFor = nullptr;
   void *parallelForData = nullptr;
-  bool recyclesResults = false;
+  bool recyclesResults = false, isFrugal = false;
   mlir::nn::Executable executable;
   NnEntry entry = nullptr;
   mlir::nn::Profile::Observer observer;

@@ -5,7 +5,9 @@
 #include "Compiler.h"
 #include "Conversions.h"
 #include "Error.h"
+#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "nn/Execution/Compile/Program.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Export/Library.h"
@@ -32,17 +34,52 @@ std::string capi::print(ModuleOp module, bool withLocations) {
   return StringRef(text).rtrim().str() + "\n";
 }
 
-NnError *nnProgramParse(const char *source, size_t size, const char *name,
-                        NnProgram **program) {
+/// Returns the bytecode of `module` with `resources` in it.
+static llvm::Expected<std::string> embed(ArrayRef<NnResource> resources,
+                                         ModuleOp module) {
+  auto &manager =
+      DenseResourceElementsHandle::getManagerInterface(module.getContext());
+  for (const NnResource &resource : resources) {
+    auto *entry = manager.getBlobManager().lookup(resource.key);
+    if (!entry)
+      return makeError("no constant is dense_resource<{0}>", resource.key);
+    entry->setBlob(UnmanagedAsmResourceBlob::allocateWithAlign(
+        {static_cast<const char *>(resource.data), resource.size},
+        alignof(int64_t)));
+  }
+  std::string bytecode;
+  llvm::raw_string_ostream os(bytecode);
+  if (failed(writeBytecodeToFile(module, os)))
+    return llvm::make_error<DiagnosedError>();
+  return bytecode;
+}
+
+NnError *nnProgramParseWithResources(const char *source, size_t size,
+                                     const char *name,
+                                     const NnResource *resources,
+                                     size_t resourceCount,
+                                     NnProgram **program) {
   auto parsed = std::make_unique<NnProgram>(
       NnProgram{StringRef(source, size).str(), name ? name : "<string>"});
-  NnError *error = runCompiler(*parsed, [&](ModuleOp module) {
+  std::string bytecode;
+  NnError *error = runCompiler(*parsed, [&](ModuleOp module) -> Error {
     parsed->functions = listPublicFunctions(module);
-    return Error::success();
+    if (resourceCount == 0)
+      return Error::success();
+    return embed({resources, resourceCount}, module).moveInto(bytecode);
   });
-  if (!error)
-    *program = parsed.release();
-  return error;
+  if (error)
+    return error;
+  if (resourceCount > 0)
+    parsed->source = std::move(bytecode);
+  *program = parsed.release();
+  return nullptr;
+}
+
+NnError *nnProgramParse(const char *source, size_t size, const char *name,
+                        NnProgram **program) {
+  return nnProgramParseWithResources(source, size, name, /*resources=*/nullptr,
+                                     /*resourceCount=*/0, program);
 }
 
 void nnProgramDestroy(NnProgram *program) { delete program; }
@@ -73,6 +110,7 @@ static Error readOptions(const NnExportOptions &given,
     return makeError("an export needs a path and the runtime's directory");
   options.path = given.path;
   options.runtimeDirectory = given.runtimeDirectory;
+  options.programPath = StringRef(given.programPath);
   options.linker = StringRef(given.linker);
   TargetOptions &target = options.compile.target;
   if (Error error = getTargetOptions(given.target, given.cudnn, given.tf32)

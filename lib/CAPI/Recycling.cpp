@@ -28,7 +28,7 @@ struct Blocks {
     return *blocks;
   }
 
-  Buffer take(int64_t bytes, bool varies);
+  Buffer take(int64_t bytes, bool varies, bool isFrugal);
   void shrinkIdleTo(int64_t bytes);
 
   std::unordered_map<void *, Buffer> lent;
@@ -43,9 +43,10 @@ void Blocks::shrinkIdleTo(int64_t bytes) {
     idleBytes -= idle.back().size();
 }
 
-Buffer Blocks::take(int64_t bytes, bool varies) {
+Buffer Blocks::take(int64_t bytes, bool varies, bool isFrugal) {
   auto found = idle.end();
-  int64_t limit = varies ? bytes + std::min(bytes, kMaxSlack) : bytes;
+  int64_t slack = isFrugal ? bytes / 4 : varies ? bytes : 0;
+  int64_t limit = bytes + std::min(slack, kMaxSlack);
   for (auto each = idle.begin(); each != idle.end() && limit >= bytes; ++each)
     if (each->size() >= bytes && each->size() <= limit) {
       found = each;
@@ -59,9 +60,9 @@ Buffer Blocks::take(int64_t bytes, bool varies) {
   }
   // Room for the next call's to be a little larger.
   if (varies)
-    bytes += std::min(bytes / 8, kMaxSlack);
+    bytes += std::min(bytes / (isFrugal ? 32 : 8), kMaxSlack);
   // Sizes that have fallen out of use must not pile up.
-  int64_t room = mostLentBytes + mostLentBytes / 2 - lentBytes;
+  int64_t room = mostLentBytes + (isFrugal ? 0 : mostLentBytes / 2) - lentBytes;
   shrinkIdleTo(room > bytes ? room - bytes : 0);
   if (Buffer block = Buffer::allocate(bytes))
     return block;
@@ -69,12 +70,12 @@ Buffer Blocks::take(int64_t bytes, bool varies) {
   return Buffer::allocate(bytes);
 }
 
-void *capi::allocateRecyclable(int64_t bytes, bool varies) {
+void *capi::allocateRecyclable(int64_t bytes, bool varies, bool isFrugal) {
   if (bytes < kMinBytes || bytes > INT64_MAX - kMaxSlack)
     return nullptr;
   auto turn = lock(Resource::Recycling);
   Blocks &blocks = Blocks::get();
-  Buffer block = blocks.take(bytes, varies);
+  Buffer block = blocks.take(bytes, varies, isFrugal);
   void *data = block.data();
   if (!data)
     return nullptr;
@@ -82,6 +83,14 @@ void *capi::allocateRecyclable(int64_t bytes, bool varies) {
   blocks.mostLentBytes = std::max(blocks.mostLentBytes, blocks.lentBytes);
   blocks.lent.emplace(data, std::move(block));
   return data;
+}
+
+void capi::countForeignBytes(int64_t bytes) {
+  auto turn = lock(Resource::Recycling);
+  Blocks &blocks = Blocks::get();
+  blocks.lentBytes += bytes;
+  blocks.mostLentBytes = std::max(blocks.mostLentBytes, blocks.lentBytes);
+  blocks.shrinkIdleTo(blocks.mostLentBytes - blocks.lentBytes);
 }
 
 bool capi::recycle(void *data) {

@@ -106,6 +106,8 @@ static void addKernelStage(OpPassManager &pm, const NvvmPipelineOptions *gpu) {
   if (!gpu)
     entries.addPass(createRematerializePass());
   entries.addPass(createWidenContractionsPass());
+  if (!gpu)
+    entries.addPass(createBlockRowsPass());
   entries.addPass(createDecomposePadsPass());
   if (gpu)
     entries.addPass(createGroupRowsPass());
@@ -115,8 +117,8 @@ static void addKernelStage(OpPassManager &pm, const NvvmPipelineOptions *gpu) {
 }
 
 /// Leaves only branches and scalar code, ready for a calling convention.
-static void addScalarStage(OpPassManager &pm) {
-  pm.addPass(createApproximateMathPass());
+static void addScalarStage(OpPassManager &pm, bool isCpu) {
+  pm.addPass(createApproximateMathPass({.sines = isCpu}));
   OpPassManager &functions = pm.nest<func::FuncOp>();
   functions.addPass(memref::createExpandStridedMetadataPass());
   functions.addPass(createLowerAffinePass());
@@ -141,9 +143,10 @@ void nn::buildLowerToCpuPipeline(OpPassManager &pm,
   if (options.profile)
     pm.addPass(createProfileKernelsPass());
   pm.addPass(createScheduleCpuKernelsPass({options.cpu, options.winograd}));
+  pm.addPass(createOutlineTripsPass());
   pm.addNestedPass<func::FuncOp>(
-      createPlanMemoryPass({options.separateTemporaries}));
-  addScalarStage(pm);
+      createPlanMemoryPass({options.separateTemporaries, options.frugalBytes}));
+  addScalarStage(pm, /*isCpu=*/true);
   pm.addPass(createLowerRuntimeCallsPass());
   addLLVMStage(pm);
 }
@@ -176,7 +179,7 @@ void nn::buildLowerToNvvmPipeline(OpPassManager &pm,
   addKernelStage(pm, &options);
   pm.addPass(createScheduleGpuKernelsPass({options.atomics}));
   pm.addNestedPass<func::FuncOp>(createPlanMemoryPass({.gpu = true}));
-  addScalarStage(pm);
+  addScalarStage(pm, /*isCpu=*/false);
   pm.addPass(createLowerCudaHostPass());
   if (options.format == DeviceFormat::Simulated)
     pm.addPass(createMarkCudaSimTensorsPass());

@@ -15,16 +15,16 @@ void CallMemory::setAllocator(Allocator allocator) {
   allocate = std::move(allocator);
 }
 
-void CallMemory::keep(Pool &pool, Buffer block) {
-  if (!Buffer::isAllocatorReplaced())
-    pool.emplace(block.size(), std::move(block));
+void CallMemory::keep(Pool &pool, Loan &loan) {
+  if (loan.isOwn && !Buffer::isAllocatorReplaced())
+    pool.emplace(loan.block.size(), std::move(loan.block));
 }
 
 void CallMemory::setProgram(const void *next) {
   if (next == program)
     return;
   for (auto &[data, loan] : loans)
-    keep(released, std::move(loan.block));
+    keep(released, loan);
   loans.clear();
   inherited.clear();
   parked[program] = std::exchange(released, std::exchange(parked[next], {}));
@@ -40,7 +40,7 @@ void CallMemory::forget(const void *ended) {
 void *CallMemory::beginCall(int64_t arenaBytes) {
   inherited = std::exchange(released, {});
   for (auto &[data, loan] : loans)
-    keep(inherited, std::move(loan.block));
+    keep(inherited, loan);
   loans.clear();
 
   if (!arena || arenaBytes < 0 || arenaBytes > arena.size()) {
@@ -67,25 +67,27 @@ Buffer CallMemory::findBlock(int64_t bytes) {
   return allocate(bytes);
 }
 
-void *CallMemory::acquire(int64_t bytes, Use use) {
+void *CallMemory::acquire(int64_t bytes, Use use, Buffer given) {
   std::scoped_lock lock(mutex);
-  Buffer block = findBlock(bytes);
+  bool isOwn = !given;
+  Buffer block = isOwn ? findBlock(bytes) : std::move(given);
   void *data = block.data();
   if (!data)
     return nullptr;
   int64_t temporaryBytes = use == Use::Temporary ? bytes : 0;
-  loans.emplace(data, Loan{std::move(block), temporaryBytes});
+  loans.emplace(data, Loan{std::move(block), temporaryBytes, isOwn});
   liveBytes += temporaryBytes;
   peakBytes = std::max(peakBytes, liveBytes);
   return data;
 }
 
-void CallMemory::release(void *data) {
+bool CallMemory::release(void *data) {
   std::scoped_lock lock(mutex);
   auto node = loans.extract(data);
   if (!node)
-    return;
+    return false;
   Loan &loan = node.mapped();
   liveBytes -= loan.temporaryBytes;
-  keep(released, std::move(loan.block));
+  keep(released, loan);
+  return true;
 }

@@ -32,9 +32,11 @@ public:
   /// Takes back every block and returns the arena.
   void *beginCall(int64_t arenaBytes);
 
-  /// These two may be called from any thread.
-  void *acquire(int64_t bytes, Use use);
-  void release(void *data);
+  /// These two may be called from any thread. A block that is `given` serves in
+  /// place of one from the pool, and does not join it.
+  void *acquire(int64_t bytes, Use use, Buffer given = {});
+  /// Returns false if `data` is not a loan.
+  bool release(void *data);
 
   int64_t getPeakBytes() const { return peakBytes; }
   /// For a call that is replayed, and so asks for nothing.
@@ -44,11 +46,12 @@ private:
   struct Loan {
     Buffer block;
     int64_t temporaryBytes;
+    bool isOwn;
   };
   /// Idle blocks by size.
   using Pool = std::multimap<int64_t, Buffer>;
 
-  static void keep(Pool &pool, Buffer block);
+  static void keep(Pool &pool, Loan &loan);
   Buffer findBlock(int64_t bytes);
 
   Allocator allocate = Buffer::allocate;

@@ -5,6 +5,7 @@
 #include "CallMemory.h"
 #include "ContextState.h"
 #include "nn/Runtime/Abi.h"
+#include "nn/Runtime/Failure.h"
 #include "nn/Runtime/MemoryClaim.h"
 
 #include <cfenv>
@@ -91,18 +92,21 @@ void *nnRtBeginCall(NnContext *context, int64_t bytes) {
 }
 
 void *nnRtAllocate(NnContext *context, int64_t bytes) {
-  void *data = context->memory.acquire(bytes, CallMemory::Use::Temporary);
+  void *data = context->memory.acquire(
+      bytes, CallMemory::Use::Temporary,
+      context->allocator ? context->allocator->lend(bytes) : Buffer());
   return context->checkAllocation(data, bytes);
 }
 
 void nnRtRelease(NnContext *context, void *temporary) {
-  context->memory.release(temporary);
+  if (!context->memory.release(temporary) && context->allocator)
+    context->allocator->release(temporary);
 }
 
 void *nnRtPlaceResult(NnContext *context, NnTensor *result, int64_t bytes) {
   if (!result->data || bytes < 0) {
-    void *data = context->resultAllocator && bytes >= 0
-                     ? context->resultAllocator->allocate(*result, bytes)
+    void *data = context->allocator && bytes >= 0
+                     ? context->allocator->allocate(*result, bytes)
                      : context->memory.acquire(bytes, CallMemory::Use::Result);
     if (data)
       result->data = data;
@@ -177,6 +181,8 @@ NnStatus nnRtParallelFor(NnContext *context, NnTask task, const void *captures,
   if (count <= 1 || context->isInParallelLoop) {
     for (int64_t index = 0; index < count; ++index)
       task(captures, index);
+    if (context->isInParallelLoop)
+      return context->status;
   } else if (context->interruption) {
     InterruptibleLoop loop{context, task, captures};
     runOnThreads(context, InterruptibleLoop::run, &loop, count);
@@ -210,11 +216,15 @@ void nnRtFail(NnContext *context, const char *location, const char *message,
 
 NnStatus nnRtStatus(NnContext *context) { return context->status; }
 
+void mlir::nn::setFailure(NnContext *context, NnStatus status,
+                          std::string error) {
+  context->fail(status, std::move(error));
+}
+
 void mlir::nn::setInterruption(NnContext *context, Interruption *interruption) {
   context->interruption = interruption;
 }
 
-void mlir::nn::setResultAllocator(NnContext *context,
-                                  ResultAllocator *allocator) {
-  context->resultAllocator = allocator;
+void mlir::nn::setCallAllocator(NnContext *context, CallAllocator *allocator) {
+  context->allocator = allocator;
 }

@@ -5,9 +5,9 @@
 
 #include "CallMemory.h"
 #include "nn/Runtime/Abi.h"
+#include "nn/Runtime/CallAllocator.h"
 #include "nn/Runtime/Context.h"
 #include "nn/Runtime/Interruption.h"
-#include "nn/Runtime/ResultAllocator.h"
 #include "nn/Runtime/ThreadPool.h"
 
 #include <atomic>
@@ -48,7 +48,7 @@ struct NnContext {
   bool isInParallelLoop = false;
   /// Null for a call that cannot be interrupted.
   mlir::nn::Interruption *interruption = nullptr;
-  mlir::nn::ResultAllocator *resultAllocator = nullptr;
+  mlir::nn::CallAllocator *allocator = nullptr;
 };
 
 #endif // NN_LIB_RUNTIME_CONTEXTSTATE_H

@@ -5,10 +5,13 @@
 #include "nn-c/Cache.h"
 #include "nn-c/Pullback.h"
 
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -50,11 +53,21 @@ static void collect(const char *text, size_t size, void *strings) {
   static_cast<Strings *>(strings)->emplace_back(text, size);
 }
 
-static Program parse(const nb::bytes &source, const nb::bytes &name) {
+using Bytes =
+    nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+static Program parse(const nb::bytes &source, const nb::bytes &name,
+                     const std::map<std::string, Bytes> &arrays) {
+  std::vector<NnResource> resources;
+  for (const auto &[key, bytes] : arrays)
+    resources.push_back({toC(key), bytes.data(), bytes.size()});
   const char *text = source.c_str(), *file = toC(name);
   size_t size = source.size();
   NnProgram *program = nullptr;
-  runCompiler([&] { return nnProgramParse(text, size, file, &program); });
+  runCompiler([&] {
+    return nnProgramParseWithResources(text, size, file, resources.data(),
+                                       resources.size(), &program);
+  });
   return Program(program);
 }
 
@@ -143,7 +156,7 @@ static nb::object compile(const Program &self, const std::string &name,
                           bool tune, bool remarks, int device, int threads,
                           const std::vector<std::pair<size_t, size_t>> &donate,
                           bool checkNan, const Positions &results, bool recycle,
-                          bool winograd, bool profile) {
+                          bool frugal, bool winograd, bool profile) {
   std::vector<NnDonation> donations;
   for (auto [argument, result] : donate)
     donations.push_back({argument, result});
@@ -161,7 +174,8 @@ static nb::object compile(const Program &self, const std::string &name,
                            .tune = tune,
                            .remarks = remarks,
                            .device = device,
-                           .profile = profile};
+                           .profile = profile,
+                           .frugal = frugal};
   const char *symbol = toC(name);
   NnFunction *function = nullptr;
   runCompiler([&] {
@@ -175,7 +189,8 @@ static void exportLibrary(const Program &self, const nb::bytes &path,
                           const Strings &functions, NnTarget target,
                           NnCudnnMode cudnn, NnTf32Mode tf32, bool tune,
                           const std::string &cpu, const std::string &chip,
-                          const nb::bytes &linker) {
+                          const nb::bytes &linker,
+                          const nb::bytes &programPath) {
   std::vector<const char *> names = toC(functions);
   NnExportOptions options{.path = toC(path),
                           .runtimeDirectory = toC(runtimeDirectory),
@@ -187,7 +202,8 @@ static void exportLibrary(const Program &self, const nb::bytes &path,
                           .chip = toC(chip),
                           .linker = toC(linker),
                           .tf32 = tf32,
-                          .tune = tune};
+                          .tune = tune,
+                          .programPath = toC(programPath)};
   runCompiler([&] { return nnProgramExport(self.get(), &options); });
 }
 
@@ -215,10 +231,11 @@ static void storeInCache(const std::string &key, const nb::bytes &value) {
 }
 
 void nn::python::bindProgram(nb::module_ &module) {
+  module.def("release_memory", [] { withoutGil(nnReleaseMemory); });
   module.def("cache_lookup", lookUpInCache, "key"_a);
   module.def("cache_store", storeInCache, "key"_a, "value"_a);
   nb::class_<Program>(module, "Program")
-      .def_static("parse", parse, "source"_a, "name"_a)
+      .def_static("parse", parse, "source"_a, "name"_a, "resources"_a)
       .def("functions", listFunctions)
       .def("print", print, "locations"_a)
       .def("derive", derive)
@@ -230,9 +247,10 @@ void nn::python::bindProgram(nb::module_ &module) {
            "wrt"_a, "joint"_a, "watched"_a, "stops"_a)
       .def("compile", compile, "function"_a, "target"_a, "cudnn"_a, "tf32"_a,
            "tune"_a, "remarks"_a, "device"_a, "threads"_a, "donate"_a,
-           "check_nan"_a, "results"_a, "recycle"_a, "winograd"_a, "profile"_a)
+           "check_nan"_a, "results"_a, "recycle"_a, "frugal"_a, "winograd"_a,
+           "profile"_a)
       .def("export", exportLibrary, "path"_a, "runtime_directory"_a,
            "functions"_a, "target"_a, "cudnn"_a, "tf32"_a, "tune"_a, "cpu"_a,
-           "chip"_a, "linker"_a);
+           "chip"_a, "linker"_a, "program_path"_a);
   module.def("infer_types", inferTypes, "op"_a, "operands"_a, "results"_a);
 }

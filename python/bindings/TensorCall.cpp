@@ -15,6 +15,7 @@
 
 #include <array>
 #include <memory>
+#include <numeric>
 #include <tuple>
 #include <vector>
 
@@ -57,10 +58,24 @@ struct Form {
   /// Its buffer has a last axis for the two parts.
   bool isComplex() const { return std::ssize(order) < type.rank; }
 
+  /// Whether PyTorch allocates it, but only once the call asks.
+  bool isLate() const {
+    return !allocation.is_none() &&
+           std::accumulate(type.shape, type.shape + type.rank,
+                           static_cast<double>(type.elementBytes),
+                           std::multiplies<double>()) >= NN_FRUGAL_BYTES;
+  }
+
   std::vector<int> order;
   nb::dlpack::dtype dtype;
   nb::object allocation;
   NnArrayType type;
+};
+
+/// For a hook of a call that has released the GIL.
+struct WithGil {
+  explicit WithGil(PyThreadState *thread) { resume(thread); }
+  ~WithGil() { PyEval_SaveThread(); }
 };
 
 class TensorCall {
@@ -69,9 +84,20 @@ public:
              const std::vector<Description> &results, const nb::capsule &api,
              nb::object allocate, nb::object layOut);
 
-  nb::list call(nb::handle tensors) const;
+  nb::list call(nb::list tensors) const;
 
 private:
+  struct Running {
+    static void *allocateResult(void *opaque, size_t position);
+    static void releaseArgument(void *opaque, size_t position);
+
+    const TensorCall &owner;
+    nb::list &tensors;
+    std::vector<nb::object> &made;
+    PyThreadState *thread = PyThreadState_Get();
+    SignalWatch signals{/*overwritesArguments=*/false};
+  };
+
   bool view(nb::handle tensor, const Form &form, NnArray &array) const;
   bool holdsItsValues(nb::handle tensor, const Form &form) const;
   nb::object adopt(NnArray &array, const Form &form) const;
@@ -158,7 +184,31 @@ nb::object TensorCall::adopt(NnArray &array, const Form &form) const {
   return nb::steal(tensor);
 }
 
-nb::list TensorCall::call(nb::handle tensors) const {
+/// Null leaves the result to the library, which reports it if memory has run
+/// out.
+void *TensorCall::Running::allocateResult(void *opaque, size_t position) {
+  Running &call = *static_cast<Running *>(opaque);
+  const Form &form = call.owner.results[position];
+  if (!form.isLate())
+    return nullptr;
+  WithGil gil(call.thread);
+  try {
+    NnArray array;
+    call.made[position] = call.owner.allocate(*form.allocation);
+    call.owner.view(call.made[position], form, array);
+    return array.data;
+  } catch (const nb::python_error &) {
+    return nullptr;
+  }
+}
+
+void TensorCall::Running::releaseArgument(void *opaque, size_t position) {
+  Running &call = *static_cast<Running *>(opaque);
+  WithGil gil(call.thread);
+  call.tensors[position] = nb::none();
+}
+
+nb::list TensorCall::call(nb::list tensors) const {
   size_t count = arguments.size();
   if (nb::len(tensors) != count)
     throw nb::type_error("needs a tensor for each argument");
@@ -176,22 +226,27 @@ nb::list TensorCall::call(nb::handle tensors) const {
   for (size_t position = 0; position < results.size(); ++position) {
     const Form &form = results[position];
     outputs[position].data = nullptr;
-    if (!form.allocation.is_none())
+    if (!form.allocation.is_none() && !form.isLate())
       view(made[position] = allocate(*form.allocation), form,
            outputs[position]);
   }
   // The library gives even an empty result memory, if it came with none.
   std::vector<bool> isOurs;
   for (size_t position = 0; position < results.size(); ++position)
-    isOurs.push_back(!outputs[position].data);
+    isOurs.push_back(made[position] && !outputs[position].data);
 
   nb::object chosen = chooseFunction(function);
   NnFunction *code = unwrapFunction(chosen);
-  SignalWatch signals(/*overwritesArguments=*/false);
+  Running running{*this, tensors, made};
+  SignalWatch &signals = running.signals;
+  auto shouldStop = [](void *opaque) {
+    return SignalWatch::shouldStop(&static_cast<Running *>(opaque)->signals);
+  };
+  NnCallHooks hooks{shouldStop, Running::allocateResult,
+                    Running::releaseArgument, &running};
   NnError *error = withoutGil([&] {
-    return nnFunctionCallUntil(code, arrays.get(), count, outputs,
-                               results.size(), SignalWatch::shouldStop,
-                               &signals);
+    return nnFunctionCallWith(code, arrays.get(), count, outputs,
+                              results.size(), &hooks);
   });
   if (signals.hasException() && error) {
     nnErrorDestroy(error);

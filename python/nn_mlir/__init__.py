@@ -304,7 +304,16 @@ from ._transforms.jit import JitFunction, jit
 from ._transforms.signatures import ArraySpec
 from ._weights import load_weights, save_weights
 from .errors import CompileError, Error, RunError
-from .program import DeviceArray, Function, Program, available_targets, load, set_threads, to_device
+from .program import (
+    DeviceArray,
+    Function,
+    Program,
+    available_targets,
+    load,
+    release_memory,
+    set_threads,
+    to_device,
+)
 
 # NumPy's other names for the same functions. A traced array has no undefined elements.
 absolute = abs
@@ -368,16 +377,16 @@ __all__ = [
     "negative", "newaxis", "not_equal", "one_hot", "ones", "ones_like", "outer", "pad",
     "percentile", "permute_dims", "pi", "polygamma", "polyval", "positive", "pow", "power", "prod",
     "prod_over", "profile", "ptp", "quantile", "rad2deg", "radians", "random", "random_normal",
-    "random_permutation", "random_uniform", "ravel", "real", "reciprocal", "relu", "remainder",
-    "remat", "repeat", "reshape", "result_type", "right_shift", "rint", "roll", "rot90", "round",
-    "rsqrt", "save_weights", "scan", "searchsorted", "select", "set_threads", "sgd", "shape",
-    "sigmoid", "sign", "signbit", "silu", "sin", "sinc", "sinh", "size", "softmax", "softplus",
-    "sort", "spatial_transformer_grid", "spatial_transformer_sampler", "split", "sqrt", "square",
-    "squeeze", "stack", "std", "stop_gradient", "subtract", "sum", "sum_over", "swapaxes", "swish",
-    "switch", "take", "take_along_axis", "tan", "tanh", "tensordot", "tile", "to_device", "top_k",
-    "trace", "transpose", "trapezoid", "tree", "tri", "tril", "triu", "true_divide", "trunc",
-    "uint8", "uint16", "uint32", "uint64", "unravel_index", "unstack", "value_and_grad", "var",
-    "vdot", "vecdot", "vjp", "vmap", "vsplit", "vstack", "where", "while_loop", "zeros",
+    "random_permutation", "random_uniform", "ravel", "real", "reciprocal", "release_memory", "relu",
+    "remainder", "remat", "repeat", "reshape", "result_type", "right_shift", "rint", "roll",
+    "rot90", "round", "rsqrt", "save_weights", "scan", "searchsorted", "select", "set_threads",
+    "sgd", "shape", "sigmoid", "sign", "signbit", "silu", "sin", "sinc", "sinh", "size", "softmax",
+    "softplus", "sort", "spatial_transformer_grid", "spatial_transformer_sampler", "split", "sqrt",
+    "square", "squeeze", "stack", "std", "stop_gradient", "subtract", "sum", "sum_over", "swapaxes",
+    "swish", "switch", "take", "take_along_axis", "tan", "tanh", "tensordot", "tile", "to_device",
+    "top_k", "trace", "transpose", "trapezoid", "tree", "tri", "tril", "triu", "true_divide",
+    "trunc", "uint8", "uint16", "uint32", "uint64", "unravel_index", "unstack", "value_and_grad",
+    "var", "vdot", "vecdot", "vjp", "vmap", "vsplit", "vstack", "where", "while_loop", "zeros",
     "zeros_like",
 ]  # fmt: skip
 

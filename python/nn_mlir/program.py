@@ -24,6 +24,7 @@ __all__ = [
     "available_targets",
     "infer_types",
     "load",
+    "release_memory",
     "set_threads",
     "to_device",
 ]
@@ -82,6 +83,13 @@ def _read_positions(option: str, positions: Iterable[int]) -> list[int]:
     return numbers
 
 
+def _as_dense(array: object) -> Array:
+    view = as_numpy(array)
+    return np.require(
+        view, view.dtype if view.dtype.isnative else view.dtype.newbyteorder(), ["C", "A"]
+    )
+
+
 class Split(NamedTuple):
     """A function in two parts."""
 
@@ -96,15 +104,26 @@ class Split(NamedTuple):
 
 
 class Program:
-    """A verified MLIR module, from text or bytecode. Errors in `source` are placed in `name`."""
+    """A verified MLIR module, from text or bytecode. Errors in `source` are placed in `name`.
 
-    def __init__(self, source: str | bytes, name: str = "<string>") -> None:
+    `resources` gives the elements of each constant that is written `dense_resource<key>`.
+    """
+
+    def __init__(
+        self,
+        source: str | bytes,
+        name: str = "<string>",
+        resources: Mapping[str, Array] | None = None,
+    ) -> None:
         if isinstance(source, str):
             source = source.encode(errors="surrogateescape")
         elif not isinstance(source, bytes):
             raise TypeError(f"a program is a str or bytes, not {type(source).__name__}")
         self.name = name
-        self._handle = _native.Program.parse(source, os.fsencode(name))
+        blobs = {
+            key: _as_dense(x).reshape(-1).view(np.uint8) for key, x in (resources or {}).items()
+        }
+        self._handle = _native.Program.parse(source, os.fsencode(name), blobs)
 
     @property
     def functions(self) -> tuple[str, ...]:
@@ -166,6 +185,7 @@ class Program:
         check_nan: bool = False,
         results: Iterable[int] | None = None,
         recycle: bool = False,
+        frugal: bool = False,
         winograd: bool = False,
         tf32: bool | str = False,
         tune: bool = False,
@@ -182,7 +202,8 @@ class Program:
         `results` lists the positions of the results to compute, if not all. `donate` counts those.
 
         With `recycle`, the memory of a large result that is no longer referred to serves a later
-        one, which spares the system's work of providing new pages.
+        one, which spares the system's work of providing new pages. With `frugal`, the CPU holds a
+        large temporary only while it is in use, so that results can take its memory.
 
         With `winograd`, the CPU runs convolutions with fewer products, which round differently.
 
@@ -207,6 +228,7 @@ class Program:
             bool(check_nan),
             wanted,
             bool(recycle),
+            bool(frugal),
             bool(winograd),
         )
         compiled = compile(False)
@@ -226,8 +248,12 @@ class Program:
         linker: _Path | None = None,
         tf32: bool | str = False,
         tune: bool = False,
+        mlir: _Path | None = None,
     ) -> None:
-        """Writes DIRECTORY/libNAME.so and DIRECTORY/NAME.h, as `nn-compile` does."""
+        """Writes libNAME.so or libNAME.a and the files beside it, as `nn-compile` does.
+
+        `mlir` names a file for the program too: bytecode if it ends in .mlirbc, and else text.
+        """
         names = [functions] if isinstance(functions, str) else list(functions or ())
         if functions is not None and not names:
             raise ValueError("functions is empty, so there is nothing to export")
@@ -239,6 +265,7 @@ class Program:
             cpu or "",
             chip or "",
             os.fsencode(linker or ""),
+            os.fsencode(mlir or ""),
         )
 
 
@@ -324,14 +351,17 @@ def to_device(array: object, target: str) -> DeviceArray | Array:
     For "cpu" the copy is a NumPy array that starts on a cache line.
     """
     place = _choose("target", target, TARGETS)
-    view = as_numpy(array)
-    dtype = view.dtype if view.dtype.isnative else view.dtype.newbyteorder()
-    return _native.copy_to(np.require(view, dtype, ["C", "A"]), place)
+    return _native.copy_to(_as_dense(array), place)
 
 
 def available_targets() -> tuple[str, ...]:
     """The targets that this build can run on this machine."""
     return tuple(name for name, target in TARGETS.items() if _native.is_available(target))
+
+
+def release_memory() -> None:
+    """Frees the CPU memory that waits to serve later calls."""
+    _native.release_memory()
 
 
 def set_threads(count: int | None) -> None:

@@ -148,11 +148,62 @@ static void testInterruption(void) {
   nnFunctionDestroy(function);
 }
 
+enum { LARGE = NN_FRUGAL_BYTES / sizeof(float) };
+
+static void *allocateResult(void *memory, size_t position) {
+  printf("result %zu\n", position);
+  return (float *)memory + position * LARGE;
+}
+
+static void releaseArgument(void *memory, size_t position) {
+  (void)memory;
+  printf("argument %zu\n", position);
+}
+
+static void testFrugalCalls(void) {
+  static const char sums[] = "!t = tensor<32768xf32>\n"
+                             "func.func @main(%x: !t, %y: !t) -> (!t, !t) {\n"
+                             "  %a = nn.cumsum %x axis = 0 : (!t) -> !t\n"
+                             "  %b = nn.cumsum %y axis = 0 : (!t) -> !t\n"
+                             "  return %a, %b : !t, !t\n"
+                             "}";
+  NnProgram *program = NULL;
+  NnFunction *function = NULL;
+  NnCompileOptions options = {.frugal = true};
+  require(nnProgramParse(sums, strlen(sums), "sums.mlir", &program));
+  require(nnFunctionCompile(program, "main", &options, &function));
+  nnProgramDestroy(program);
+
+  static float x[LARGE] = {1, 2}, y[LARGE] = {5}, memory[2][LARGE];
+  NnArrayType type = {NN_ELEMENT_FLOAT, 4, 1, {LARGE}};
+  NnArray arguments[] = {{x, NN_TARGET_CPU, type}, {y, NN_TARGET_CPU, type}};
+  NnCallHooks hooks = {NULL, allocateResult, releaseArgument, memory};
+  // CHECK-NEXT: result 0
+  // CHECK-NEXT: argument 0
+  // CHECK-NEXT: result 1
+  // CHECK-NEXT: argument 1
+  // CHECK-NEXT: 3 5
+  // An array that is passed twice is in use until the second is read.
+  // CHECK-NEXT: result 0
+  // CHECK-NEXT: result 1
+  // CHECK-NEXT: argument 0
+  // CHECK-NEXT: argument 1
+  // CHECK-NEXT: 3 3
+  for (int call = 0; call < 2; ++call) {
+    NnArray results[2] = {{.data = NULL}, {.data = NULL}};
+    require(nnFunctionCallWith(function, arguments, 2, results, 2, &hooks));
+    printf("%g %g\n", memory[0][LARGE - 1], memory[1][LARGE - 1]);
+    arguments[1].data = x;
+  }
+  nnFunctionDestroy(function);
+}
+
 int main(void) {
   testInference();
   NnFunction *function = compile();
   testCalls(function);
   testInterruption();
+  testFrugalCalls();
   nnFunctionDestroy(function);
   return EXIT_SUCCESS;
 }

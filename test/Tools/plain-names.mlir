@@ -14,7 +14,7 @@
 // RUN: %cc -std=c89 -fsyntax-only -x c out.h
 // RUN: llvm-nm -D --defined-only libout.so | grep -v ' out_[a-z_]*$' | FileCheck %s --check-prefix=SYMBOL --implicit-check-not=exit
 // SYMBOL: T out_call_a_touch_x_Wl_z_0_{{$}}
-// RUN: ls | count 3
+// RUN: ls | count 5
 
 // A name that would come back from an archive as another is refused before any step.
 // RUN: not %{run} --steps=1 --save=S.npz 2>&1 | FileCheck %s --check-prefix=SAVE --implicit-check-not=step

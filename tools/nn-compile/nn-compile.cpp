@@ -25,7 +25,7 @@ struct Flags {
   cl::opt<std::string> program{cl::Positional, cl::Required,
                                cl::desc("<program.mlir>"), cl::cat(compiling)};
   cl::opt<std::string> output{
-      "o", cl::Required, cl::value_desc("libNAME.so"),
+      "o", cl::Required, cl::value_desc("libNAME.so|libNAME.a"),
       cl::desc("The library; NAME.h is written beside it"), cl::cat(compiling)};
   cl::list<std::string> entries{
       "entry", cl::CommaSeparated, cl::value_desc("function,..."),
@@ -36,7 +36,7 @@ struct Flags {
                             cl::desc("The GPU's architecture (default: sm_90)"),
                             cl::cat(compiling)};
   cl::opt<std::string> cpu{
-      "cpu", cl::value_desc("native|x86-64-v3|..."),
+      "cpu", cl::value_desc("native|x86-64-v3|aarch64|..."),
       cl::desc("The processor (default: native, but any for --target=cuda)"),
       cl::cat(compiling)};
   cl::opt<std::string> linker{"linker", cl::value_desc("c++"),
@@ -83,7 +83,7 @@ int main(int argc, char **argv) {
   nn::prepareCommandLine();
   Flags flags;
   cl::ParseCommandLineOptions(
-      argc, argv, "Compiles a program to a shared library and a C header\n");
+      argc, argv, "Compiles a program to a library and a C header\n");
   std::string toolPath = llvm::sys::fs::getMainExecutable(
       argv[0], reinterpret_cast<void *>(&compile));
   return nn::runTool([&](MLIRContext &context, TimingScope &timing) {

@@ -5,6 +5,7 @@ add_library(NNRunner STATIC
   CheckedProgram.cpp
   CounterReport.cpp
   Divergence.cpp
+  Emulation.cpp
   GradientCheck.cpp
   GradientChecks.cpp
   Inputs.cpp
@@ -18,7 +19,7 @@ add_library(NNRunner STATIC
   Training.cpp
 )
 target_include_directories(NNRunner PUBLIC .)
-target_link_libraries(NNRunner PUBLIC NNExecution)
+target_link_libraries(NNRunner PUBLIC NNExecution NNLibraryWriter)
 target_precompile_headers(NNRunner REUSE_FROM NNPrecompiled)
 
 nn_add_tool(nn-runner nn-runner.cpp LINK NNRunner)

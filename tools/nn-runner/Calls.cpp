@@ -23,8 +23,8 @@ using llvm::Expected;
 namespace {
 /// A function whose inputs have been read and whose outputs can be written.
 struct BoundFunction {
-  Expected<Call> prepare(const Job &job, const Executable &executable) const {
-    return Call::prepare(*function, executable.getEntry(*function), job.machine,
+  Expected<Call> prepare(const Job &job, const Code &code) const {
+    return Call::prepare(*function, code.getEntry(*function), job.machine,
                          arguments);
   }
 
@@ -88,14 +88,14 @@ Error runner::callEntries(const Job &job) {
   auto bound = bindFunctions(job, addressesOf(*functions));
   if (!bound)
     return bound.takeError();
-  Expected<Executable> executable = job.compile(addressesOf(*functions));
-  if (!executable)
-    return executable.takeError();
+  Expected<Code> code = job.compile(addressesOf(*functions));
+  if (!code)
+    return code.takeError();
 
   for (const BoundFunction &entry : *bound) {
     if (bound->size() > 1)
       llvm::outs() << '@' << entry.function->name << '\n';
-    Expected<Call> call = entry.prepare(job, *executable);
+    Expected<Call> call = entry.prepare(job, *code);
     if (!call)
       return call.takeError();
     Expected<Tensors> results = call->runForResults();
@@ -162,13 +162,13 @@ Error runner::benchmarkEntry(const Job &job) {
 
   Measurement measurement;
   Stopwatch compilation;
-  Expected<Executable> executable = job.compile(&*function);
-  if (!executable)
-    return executable.takeError();
+  Expected<Code> code = job.compile(&*function);
+  if (!code)
+    return code.takeError();
   measurement.compileSeconds = job.parseSeconds + compilation.getSeconds();
-  measurement.isCacheHit = executable->isFromCache();
+  measurement.isCacheHit = code->executable.isFromCache();
 
-  Expected<Call> call = bound->front().prepare(job, *executable);
+  Expected<Call> call = bound->front().prepare(job, *code);
   if (!call)
     return call.takeError();
   // The warm-up starts the threads and touches the arena's pages. A second one
@@ -185,7 +185,7 @@ Error runner::benchmarkEntry(const Job &job) {
     measurement.isSimulated = job.isSimulated();
     measurement.counters = device->takeCounters();
   }
-  Profile profile(executable->getSites(), !job.options.tracePath.empty());
+  Profile profile(code->executable.getSites(), !job.options.tracePath.empty());
   if (job.options.listsKernels)
     measurement.profile = &profile;
   while (measurement.seconds.size() < job.options.benchmarkCalls) {

@@ -98,9 +98,8 @@ static Expected<Tensors> appendTangents(ArrayRef<HostTensor> arguments) {
   return all;
 }
 
-static Error check(const Job &job, const Executable &executable,
-                   const Subject &subject, const GradientCheckOptions &options,
-                   Tallies &tallies) {
+static Error check(const Job &job, const Code &code, const Subject &subject,
+                   const GradientCheckOptions &options, Tallies &tallies) {
   Tensors arguments = subject.arguments;
   SmallVector<std::string> labels;
   for (const Parameter &argument : subject.orders[0].arguments)
@@ -108,7 +107,7 @@ static Error check(const Job &job, const Executable &executable,
                          ? "argument " + std::to_string(argument.position)
                          : argument.name);
   auto prepare = [&](const Signature &function, const Tensors &arguments) {
-    return Call::prepare(function, executable.getEntry(function), job.machine,
+    return Call::prepare(function, code.getEntry(function), job.machine,
                          arguments);
   };
   // The inputs' streams count up from 0.
@@ -193,15 +192,15 @@ Error runner::checkGradients(const Job &job,
     functions.append(addressesOf(subject.orders));
     functions.append(addressesOf(subject.jvps));
   }
-  Expected<Executable> executable = job.compile(functions);
-  if (!executable)
-    return executable.takeError();
+  Expected<Code> code = job.compile(functions);
+  if (!code)
+    return code.takeError();
 
   Tallies tallies;
   for (const Subject &subject : *subjects) {
     if (subjects->size() > 1)
       llvm::outs() << '@' << subject.orders.front().name << '\n';
-    if (Error error = check(job, *executable, subject, options, tallies))
+    if (Error error = check(job, *code, subject, options, tallies))
       return error;
   }
   auto [reverse, forward] = tallies;

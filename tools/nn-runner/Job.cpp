@@ -30,12 +30,29 @@ Expected<Signature> Job::lookupOnlyEntry(StringRef flag) const {
   return functions->front();
 }
 
-Expected<Executable> Job::compile(ArrayRef<const Signature *> functions) const {
+Call::Entry Code::getEntry(const Signature &function) const {
+  if (emulation)
+    return std::bind_front(&Emulation::call, emulation.get(),
+                           std::cref(function));
+  return executable.getEntry(function);
+}
+
+Expected<Code> Job::compile(ArrayRef<const Signature *> functions) const {
   CompileOptions forMachine = options.compile;
   forMachine.target.separatesTemporaries = options.guardPages.has_value();
   if (const Accelerator *device = machine.getAccelerator())
     forMachine.target.chip = device->getChip();
-  return Executable::compile(module, functions, forMachine, timing);
+  Code code;
+  Error error = options.emulator.empty()
+                    ? Executable::compile(module, functions, forMachine, timing)
+                          .moveInto(code.executable)
+                    : Emulation::start(options.emulator, options.threads,
+                                       module, functions, forMachine,
+                                       options.runtimeDirectory, timing)
+                          .moveInto(code.emulation);
+  if (error)
+    return error;
+  return code;
 }
 
 static Error runJob(const RunnerOptions &options, llvm::SourceMgr &sources,

@@ -3,6 +3,7 @@
 #ifndef NN_TOOLS_NN_RUNNER_JOB_H
 #define NN_TOOLS_NN_RUNNER_JOB_H
 
+#include "Emulation.h"
 #include "Runner.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Support/Timing.h"
@@ -13,6 +14,7 @@
 #include "llvm/Support/Error.h"
 
 #include <chrono>
+#include <memory>
 #include <vector>
 
 namespace mlir::nn::runner {
@@ -28,6 +30,14 @@ private:
   Clock::time_point start = Clock::now();
 };
 
+/// Compiled functions, in this process or in an emulator.
+struct Code {
+  Call::Entry getEntry(const Signature &function) const;
+
+  Executable executable;
+  std::unique_ptr<Emulation> emulation;
+};
+
 /// A parsed program and what is to be done with it.
 struct Job {
   /// Returns the functions that `--entry` selects.
@@ -37,8 +47,7 @@ struct Job {
   llvm::Expected<Signature> lookupOnlyEntry(StringRef flag) const;
 
   /// Uses up the module.
-  llvm::Expected<Executable>
-  compile(ArrayRef<const Signature *> functions) const;
+  llvm::Expected<Code> compile(ArrayRef<const Signature *> functions) const;
 
   /// Runs `call` once, recording it if the flags ask for a profile or a trace.
   llvm::Error run(Call &call, Profile &profile) const {

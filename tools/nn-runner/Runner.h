@@ -28,6 +28,10 @@ struct RunnerOptions {
   int threads = 0;
   unsigned printDigits = 6;
   CompileOptions compile;
+  /// If not empty, the code runs in this program, and not in this process.
+  std::string emulator;
+  /// Where the archives are that such code is linked with.
+  std::string runtimeDirectory;
   /// Only for the CPU.
   std::optional<GuardedEdge> guardPages;
 

@@ -17,7 +17,7 @@ struct StepLoop {
 
   const Job &job;
   const Signature &step;
-  NnEntry entry;
+  Call::Entry entry;
   Profile &profile;
   /// Whether a result is a part of the state.
   std::function<bool(const Parameter &)> isState;

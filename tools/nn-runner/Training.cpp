@@ -69,7 +69,7 @@ private:
   const Job &job;
   const RunnerOptions &options;
   std::optional<Signature> step, eval, init;
-  Executable executable;
+  Code code;
   std::unique_ptr<Profile> profile;
 
   NamedTensors named;
@@ -260,7 +260,7 @@ Tensors Training::getArguments(const Signature &function) {
 }
 
 Expected<Call> Training::prepare(const Signature &function) {
-  return Call::prepare(function, executable.getEntry(function), job.machine,
+  return Call::prepare(function, code.getEntry(function), job.machine,
                        getArguments(function));
 }
 
@@ -288,7 +288,7 @@ Expected<Tensors> Training::takeSteps() {
   StepLoop loop{
       job,
       *step,
-      executable.getEntry(*step),
+      code.getEntry(*step),
       *profile,
       [&](const Parameter &result) { return state.contains(result.name); },
       [&](ArrayRef<HostTensor> results) {
@@ -343,9 +343,9 @@ Error Training::run() {
   if (!outputs)
     return outputs.takeError();
   if (Error error =
-          job.compile(getFunctions(/*onlyRunning=*/true)).moveInto(executable))
+          job.compile(getFunctions(/*onlyRunning=*/true)).moveInto(code))
     return error;
-  profile = std::make_unique<Profile>(executable.getSites(),
+  profile = std::make_unique<Profile>(code.executable.getSites(),
                                       !options.tracePath.empty());
 
   if (runsInit())

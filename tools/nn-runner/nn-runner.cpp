@@ -5,9 +5,12 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Support/Timing.h"
 #include "nn/Execution/CommandLine.h"
+#include "nn/Execution/Compile/ObjectCode.h"
+#include "nn/Execution/Export/Library.h"
 #include "nn/Execution/TargetFlags.h"
 #include "nn/Runtime/Context.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
@@ -60,6 +63,13 @@ struct Flags {
       cl::desc("Significant digits of printed floats (default: 6)"),
       cl::cat(running)};
   nn::TargetFlags target{running};
+  cl::opt<std::string> cpu{
+      "cpu", cl::init("native"), cl::value_desc("native|x86-64-v3|..."),
+      cl::desc("Compile for an older processor than this one"),
+      cl::cat(running)};
+  cl::opt<std::string> emulator{
+      "emulator", cl::value_desc("qemu-aarch64"),
+      cl::desc("Run the code for --cpu in this program"), cl::cat(running)};
   cl::opt<bool> noCache{
       "no-cache",
       cl::desc("Neither read nor write the cache of compiled programs"),
@@ -185,6 +195,11 @@ std::string Flags::findError() const {
   using Pair = std::pair<const cl::Option *, const cl::Option *>;
   if (llvm::Error error = target.parse().takeError())
     return toString(std::move(error));
+  if (llvm::Error error =
+          emulator.empty() ? nn::checkRunsHere(cpu) : llvm::Error::success())
+    return toString(std::move(error));
+  if (isGiven(emulator) && target.name != "cpu")
+    return "--emulator needs --target=cpu";
 
   if (isGiven(resultType) &&
       !llvm::is_contained<StringRef>({"void", "f32", "i32", "i64"}, resultType))
@@ -229,11 +244,15 @@ std::string Flags::findError() const {
                                    {measurement, &checkOrder},
                                    {profiler, &checkOrder},
                                    {&counters, &benchmark},
+                                   {&emulator, &benchmark},
+                                   {&emulator, profiler},
+                                   {&emulator, &guardPages},
+                                   {&emulator, &perfMap},
                                    {std::addressof(outputs), &checkOrder}})
     if (isGiven(*flag) && isGiven(*other))
       return nameOf(flag) + " cannot be used with " + nameOf(other);
   for (const auto *flag :
-       {&init, &eval, &load, &save, &trace, &dumpLlvm, &dumpAsm})
+       {&emulator, &init, &eval, &load, &save, &trace, &dumpLlvm, &dumpAsm})
     if (isGiven(*flag) && flag->empty())
       return nameOf(flag) + " needs a value";
 
@@ -274,6 +293,8 @@ nn::RunnerOptions Flags::getOptions() const {
   options.threads = static_cast<int>(threads);
   options.printDigits = printDigits;
   options.compile.target = llvm::cantFail(target.parse());
+  options.compile.target.cpu = cpu;
+  options.emulator = emulator;
   options.compile.target.checkNan = checkNan;
   // The simulated device always checks every access.
   if (target.name == "cpu")
@@ -316,7 +337,11 @@ int main(int argc, char **argv) {
     return EXIT_FAILURE;
   }
 
+  nn::RunnerOptions options = flags.getOptions();
+  options.runtimeDirectory =
+      nn::getRuntimeDirectory(llvm::sys::fs::getMainExecutable(
+          argv[0], reinterpret_cast<void *>(&nn::runProgram)));
   return nn::runTool([&](MLIRContext &context, TimingScope &timing) {
-    return nn::runProgram(flags.getOptions(), context, timing);
+    return nn::runProgram(options, context, timing);
   });
 }

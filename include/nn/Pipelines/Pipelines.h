@@ -39,6 +39,10 @@ struct CpuPipelineOptions : CommonPipelineOptions<CpuPipelineOptions> {
       *this, "profile",
       llvm::cl::desc("Internal: report each kernel to nn-runner's profiler"),
       llvm::cl::init(false)};
+  Option<int64_t> frugalBytes{
+      *this, "frugal-bytes",
+      llvm::cl::desc("Internal: hold tensors this large only while in use"),
+      llvm::cl::init(0)};
   Option<bool> separateTemporaries{
       *this, "separate-temporaries",
       llvm::cl::desc("Internal: use no arena, for nn-runner's guard pages"),

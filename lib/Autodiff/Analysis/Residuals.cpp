@@ -77,10 +77,18 @@ static double getCost(Value value) {
   return cost;
 }
 
+/// A product then stores the sum in place of its own result.
+static bool addsBias(Operation *op) {
+  return isa<arith::AddFOp>(op) && op->getOperand(0).hasOneUse() &&
+         isa_and_nonnull<ConvOpInterface, MatmulOp>(
+             op->getOperand(0).getDefiningOp()) &&
+         op->getOperand(1).getDefiningOp<BroadcastOp>();
+}
+
 /// Whether `value` is in memory whether or not it is saved.
 static bool isStoredAnyway(Value value) {
   Operation *op = value.getDefiningOp();
-  return !op || !isCheap(op) ||
+  return !op || !isCheap(op) || addsBias(op) ||
          llvm::any_of(value.getUsers(), [&](Operation *user) {
            return user->getBlock() == op->getBlock() &&
                   isa<ConvOpInterface, MatmulOp>(user);

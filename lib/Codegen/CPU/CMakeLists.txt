@@ -3,10 +3,12 @@ nn_add_library(NNCodegenCpu
   ConvertToLLVM.cpp
   CumsumSchedule.cpp
   FourierSchedule.cpp
+  Invariants.cpp
   LoopSchedule.cpp
   LowerRuntimeCalls.cpp
   Masking.cpp
   MatrixSchedule.cpp
+  OutlineTrips.cpp
   Packing.cpp
   ProfileKernels.cpp
   RadixSortSchedule.cpp
@@ -21,6 +23,7 @@ nn_add_library(NNCodegenCpu
   Contraction/BlockedProduct.cpp
   Contraction/ContractionPlan.cpp
   Contraction/ContractionSchedule.cpp
+  Contraction/LongSum.cpp
   Contraction/RegisterTile.cpp
   Contraction/TiledContraction.cpp
   Winograd/WinogradPlan.cpp

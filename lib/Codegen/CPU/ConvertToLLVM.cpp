@@ -58,6 +58,22 @@ static void loadWholeByte(LLVM::LoadOp op) {
   op.erase();
 }
 
+/// LLVM makes an object of each innermost row, and a stored filter has
+/// millions.
+static void flatten(LLVM::GlobalOp op) {
+  auto elements = dyn_cast_or_null<DenseElementsAttr>(op.getValueOrNull());
+  if (!elements || elements.isSplat() || elements.getType().getRank() < 2)
+    return;
+  Type element = op.getGlobalType();
+  while (auto rows = dyn_cast<LLVM::LLVMArrayType>(element))
+    element = rows.getElementType();
+  if (!element.isIntOrFloat())
+    return;
+  op.setGlobalType(LLVM::LLVMArrayType::get(element, elements.size()));
+  op.setValueAttr(
+      elements.reshape(elements.getType().clone({elements.size()})));
+}
+
 namespace {
 struct ConvertCpuCodeToLLVM
     : nn::impl::ConvertCpuCodeToLLVMPassBase<ConvertCpuCodeToLLVM> {
@@ -84,6 +100,7 @@ struct ConvertCpuCodeToLLVM
       return signalPassFailure();
     getOperation()->walk(freezePoison);
     getOperation()->walk(loadWholeByte);
+    llvm::for_each(getOperation().getOps<LLVM::GlobalOp>(), flatten);
   }
 };
 } // namespace

@@ -10,10 +10,13 @@
 #include "Masking.h"
 #include "Packing.h"
 #include "Schedules.h"
+#include "Target.h"
 #include "Tasks.h"
 #include "nn/Codegen/Schedule/Accumulators.h"
+#include "nn/Dialect/Kernel/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace mlir::nn;
@@ -23,6 +26,7 @@ using vector::CombiningKind;
 
 /// The most terms that one register sums in a row.
 static constexpr int64_t kChunkSteps = 256;
+static constexpr int64_t kRowsAhead = 8;
 /// A sum of unknown length is cut this many times, enough for 2^24 steps.
 static constexpr int kDynamicSplits = 2;
 /// Cycles to add up a vector's lanes, to add one term, and to go round a loop.
@@ -59,6 +63,7 @@ private:
   Point pointAt(const Stage &stage, Piece piece);
   void reduce(ArrayRef<Span> spans, const Stage &finish, bool isPartial);
   Carried accumulate(Carried sums);
+  void prefetchRows();
   Carried foldLanes(const Carried &sums);
 
   Emitter &emitter;
@@ -261,6 +266,29 @@ Carried LoopSchedule::accumulate(Carried sums) {
   return sums;
 }
 
+/// A sum down a strip of columns takes a few lines of each row. No hardware
+/// prefetcher looks far enough ahead of that.
+void LoopSchedule::prefetchRows() {
+  if (!along || reducesLanes() || inner.empty() ||
+      typicalSteps(inner) < 4 * kRowsAhead)
+    return;
+  for (bool isWrite : {false, true})
+    for (const auto &[value, access] :
+         isWrite ? nest.body.writes : nest.body.reads) {
+      if (!access.storage || access.distance(*along) != 1 ||
+          access.distance(inner.back()) < 3 * lanes * vectors)
+        continue;
+      Index ahead =
+          access.address(position) + kRowsAhead * access.strides[inner.back()];
+      int64_t line = kCacheLineBytes / kernel::storedBytes(access.element);
+      for (int64_t column = 0; column < lanes * std::ssize(pieces);
+           column += line)
+        memref::PrefetchOp::create(b, access.storage, (ahead + column).value(b),
+                                   isWrite,
+                                   /*localityHint=*/2, /*isDataCache=*/true);
+    }
+}
+
 /// Reduces each accumulator's vectors to one scalar.
 Carried LoopSchedule::foldLanes(const Carried &sums) {
   Carried totals;
@@ -286,8 +314,10 @@ void LoopSchedule::reduce(ArrayRef<Span> spans, const Stage &finish,
     Point point = pointAt(finish, piece);
     llvm::append_range(sums, startingSums(point, nest.accumulators));
   }
-  sums = walk(inner, spans, sums,
-              [&](Carried now) { return accumulate(std::move(now)); });
+  sums = walk(inner, spans, sums, [&](Carried now) {
+    prefetchRows();
+    return accumulate(std::move(now));
+  });
   for (unsigned loop : inner)
     position[loop] = 0;
   if (reducesLanes()) {

@@ -21,7 +21,11 @@ using namespace mlir::nn;
 namespace {
 class CpuCalls : public RuntimeCalls {
 public:
-  using RuntimeCalls::RuntimeCalls;
+  explicit CpuCalls(ModuleOp module) : RuntimeCalls(module) {
+    for (func::FuncOp task : module.getOps<func::FuncOp>())
+      if (task->hasAttr(kernel::kLaunchesKernels))
+        launchers.insert(task.getName());
+  }
 
   /// For an entry or a subroutine.
   void lowerFunction(func::FuncOp function);
@@ -37,12 +41,13 @@ protected:
   }
 
 private:
-  Type capturesType(TypeRange captures);
+  Type capturesType(TypeRange captures, bool hasContext);
   Value capture(Value captures, Type type, size_t position);
   Value addressOf(Value buffer);
   Value lowerLoop(kernel::ParallelForOp op);
   void checkInterruptionBefore(Operation *branch, Value alarm);
 
+  DenseSet<StringRef> launchers;
   /// Launches share them, so that a long function has no larger a frame.
   DenseMap<Type, Value> captureSlots;
 };
@@ -62,11 +67,14 @@ struct LowerRuntimeCalls
 };
 } // namespace
 
-Type CpuCalls::capturesType(TypeRange captures) {
-  return LLVM::LLVMStructType::getLiteral(
-      b.getContext(), llvm::map_to_vector(captures, [&](Type type) {
-        return isa<MemRefType>(type) ? pointer : types.convertType(type);
-      }));
+/// A task that launches kernels finds the context after the others.
+Type CpuCalls::capturesType(TypeRange captures, bool hasContext) {
+  auto fields = llvm::map_to_vector(captures, [&](Type type) {
+    return isa<MemRefType>(type) ? pointer : types.convertType(type);
+  });
+  if (hasContext)
+    fields.push_back(pointer);
+  return LLVM::LLVMStructType::getLiteral(b.getContext(), fields);
 }
 
 Value CpuCalls::capture(Value captures, Type type, size_t position) {
@@ -87,7 +95,8 @@ Value CpuCalls::addressOf(Value buffer) {
 }
 
 Value CpuCalls::lowerLoop(kernel::ParallelForOp op) {
-  Type type = capturesType(op.getCaptures().getTypes());
+  bool hasContext = launchers.contains(op.getTask());
+  Type type = capturesType(op.getCaptures().getTypes(), hasContext);
   Value &captures = captureSlots[type];
   if (!captures)
     captures = stackSlot(type);
@@ -95,6 +104,9 @@ Value CpuCalls::lowerLoop(kernel::ParallelForOp op) {
     LLVM::StoreOp::create(
         b, isa<MemRefType>(value.getType()) ? addressOf(value) : toLLVM(value),
         capture(captures, type, position));
+  if (hasContext)
+    LLVM::StoreOp::create(b, context,
+                          capture(captures, type, op.getCaptures().size()));
   Value task = LLVM::AddressOfOp::create(b, pointer, op.getTask());
   continueOnlyIfOk(
       call("nnRtParallelFor", i32, {task, captures, toLLVM(op.getCount())}));
@@ -150,7 +162,8 @@ void CpuCalls::checkInterruptionBefore(Operation *branch, Value alarm) {
 
 void CpuCalls::lowerTask(func::FuncOp task) {
   unsigned count = task.getNumArguments();
-  Type type = capturesType(task.getArgumentTypes().drop_front());
+  bool hasContext = launchers.contains(task.getName());
+  Type type = capturesType(task.getArgumentTypes().drop_front(), hasContext);
   LLVM::LLVMFuncOp function = replaceFunction(
       task, task.getName(), b.getType<LLVM::LLVMVoidType>(), {pointer, i64});
   Block &block = function.front();
@@ -166,6 +179,13 @@ void CpuCalls::lowerTask(func::FuncOp task) {
                                        : convert(value, argument.getType()));
   }
   block.eraseArguments(0, count);
+  if (hasContext) {
+    captureSlots.clear();
+    return lowerBody(
+        function,
+        LLVM::LoadOp::create(b, pointer,
+                             capture(block.getArgument(0), type, count - 1)));
+  }
   function.walk([&](func::ReturnOp op) {
     b.setInsertionPoint(op);
     LLVM::ReturnOp::create(b, ValueRange());

@@ -1,5 +1,6 @@
 //===- ScheduleKernels.cpp - Turn kernels into tasks of vector code -------===//
 
+#include "Invariants.h"
 #include "Schedules.h"
 #include "Target.h"
 
@@ -60,6 +61,7 @@ struct ScheduleCpuKernels
           << "'; use 'native' or an LLVM name such as 'x86-64-v3'";
       return signalPassFailure();
     }
+    markInvariants(module);
     UniqueFunctions tasks(module);
     replaceLaunches(
         module, *target, [&](Emitter &emitter, KernelReader &reader) {
@@ -83,6 +85,7 @@ struct ScheduleCpuKernels
             outlineTask(loop, reader.name(), tasks);
           });
         });
+    hoistPacking(module);
   }
 };
 } // namespace

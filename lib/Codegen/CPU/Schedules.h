@@ -21,9 +21,11 @@ LogicalResult scheduleContraction(schedule::Emitter &emitter,
                                   schedule::Nest nest, bool allowsWinograd);
 
 /// Runs a copy whose source and destination are contiguous along different
-/// loops. Fails, having emitted no task, for any other nest.
-LogicalResult scheduleTranspose(schedule::Emitter &emitter,
-                                schedule::Nest nest);
+/// loops. Fails, having emitted no task, for any other nest. Where the source
+/// has only `rows` along the destination's contiguous loop, the last is
+/// repeated.
+LogicalResult scheduleTranspose(schedule::Emitter &emitter, schedule::Nest nest,
+                                std::optional<Index> rows = std::nullopt);
 
 void scheduleScatter(schedule::Emitter &emitter,
                      const schedule::Scatter &scatter);

@@ -25,7 +25,7 @@ static constexpr int64_t kKeysPerRow = int64_t(1) << 32;
 static constexpr int64_t kBlockUpdates = 256;
 static constexpr int64_t kVectorsAtOnce = 4;
 /// The updates come in no order that the processor could foresee.
-static constexpr int64_t kPrefetchDistance = 12;
+static constexpr int64_t kPrefetchDistance = 32;
 
 namespace {
 class SegmentSchedule {

@@ -55,7 +55,7 @@ std::optional<Target> nn::cpu::targetNamed(StringRef cpu) {
     }
     return x86With([&](StringRef name) { return features.lookup(name); });
   }
-  if (llvm::AArch64::parseCpu(cpu))
+  if (cpu == "aarch64" || llvm::AArch64::parseCpu(cpu))
     return neon();
   return std::nullopt;
 }

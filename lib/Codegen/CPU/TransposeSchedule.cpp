@@ -17,7 +17,8 @@ using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 using namespace mlir::nn::schedule;
 
-LogicalResult cpu::scheduleTranspose(Emitter &emitter, Nest nest) {
+LogicalResult cpu::scheduleTranspose(Emitter &emitter, Nest nest,
+                                     std::optional<Index> rowCount) {
   if (!isCopy(nest))
     return failure();
   Access from = nest.body.reads[0].access, to = nest.body.writes[0].access;
@@ -58,11 +59,14 @@ LogicalResult cpu::scheduleTranspose(Emitter &emitter, Nest nest) {
               : min(counter * side[loop], nest.loops[loop].extent - side[loop]);
     Index source = from.address(corner), destination = to.address(corner);
     SmallVector<Value> rows;
-    for (int64_t row : llvm::seq(side[*stored]))
+    for (Index row : llvm::seq(side[*stored])) {
+      if (rowCount)
+        row = min(row, *rowCount - 1 - corner[*stored]);
       rows.push_back(resize(
           b,
           load(b, from, source + from.strides[*stored] * row, 1, side[*loaded]),
           lanes));
+    }
     rows.resize(lanes, Value(rows.back()));
     rows = transpose(b, rows);
     for (int64_t row : llvm::seq(side[*loaded]))

@@ -152,7 +152,10 @@ Block *RuntimeCalls::getFailureExit() {
   if (!failureExit) {
     OpBuilder::InsertionGuard guard(b);
     failureExit = b.createBlock(&entry.getBody(), entry.getBody().end());
-    LLVM::ReturnOp::create(b, call("nnRtStatus", i32, {}));
+    if (isTask())
+      LLVM::ReturnOp::create(b, ValueRange());
+    else
+      LLVM::ReturnOp::create(b, call("nnRtStatus", i32, {}));
   }
   return failureExit;
 }
@@ -210,7 +213,7 @@ Value RuntimeCalls::lower(kernel::ResultOp op) {
     LLVM::StoreOp::create(b, extent,
                           field(results, op.getPosition(), extentOffset(axis)));
   Value data;
-  if (type.hasStaticShape())
+  if (type.hasStaticShape() && !op->hasAttr(kPlacedLate))
     data = LLVM::LoadOp::create(
         b, pointer, field(results, op.getPosition(), offsetof(NnTensor, data)));
   else
@@ -291,7 +294,10 @@ Value RuntimeCalls::lower(func::CallOp op) {
 
 Value RuntimeCalls::lower(func::ReturnOp op) {
   storeTensors(results, op.getOperands());
-  LLVM::ReturnOp::create(b, LLVM::ConstantOp::create(b, i32, NN_OK));
+  if (isTask())
+    LLVM::ReturnOp::create(b, ValueRange());
+  else
+    LLVM::ReturnOp::create(b, LLVM::ConstantOp::create(b, i32, NN_OK));
   return {};
 }
 
@@ -313,11 +319,22 @@ LLVM::LLVMFuncOp RuntimeCalls::replaceFunction(func::FuncOp function,
 
 LLVM::LLVMFuncOp RuntimeCalls::lowerEntry(func::FuncOp function,
                                           const Twine &name) {
-  entry = replaceFunction(function, name, i32, {pointer, pointer, pointer});
+  LLVM::LLVMFuncOp lowered =
+      replaceFunction(function, name, i32, {pointer, pointer, pointer});
+  arguments = lowered.getArgument(1);
+  results = lowered.getArgument(2);
+  lowerBody(lowered, lowered.getArgument(0));
+  return lowered;
+}
+
+bool RuntimeCalls::isTask() {
+  return isa<LLVM::LLVMVoidType>(entry.getFunctionType().getReturnType());
+}
+
+void RuntimeCalls::lowerBody(LLVM::LLVMFuncOp function, Value ownContext) {
+  entry = function;
+  context = ownContext;
   failureExit = nullptr;
-  context = entry.getArgument(0);
-  arguments = entry.getArgument(1);
-  results = entry.getArgument(2);
   SmallVector<Operation *> ops;
   entry.getBody().walk([&](Operation *op) {
     // Other calls are to the hooks of tools, and are lowered like any code.
@@ -341,7 +358,6 @@ LLVM::LLVMFuncOp RuntimeCalls::lowerEntry(func::FuncOp function,
       op->getResult(0).replaceAllUsesWith(*replacement);
     op->erase();
   }
-  return entry;
 }
 
 void RuntimeCalls::lowerSubroutine(func::FuncOp function) {

@@ -37,8 +37,7 @@ static bool isSumOfInputs(GenericOp op) {
 
 /// The running sum that `op` adds scatters to, if that is all it does.
 static Value findTotal(GenericOp op, SmallVectorImpl<ScatterAddOp> &scatters) {
-  if (!op->getParentOfType<LoopLikeOpInterface>() || !isSumOfInputs(op) ||
-      isJoined(op) ||
+  if (!isSumOfInputs(op) || isJoined(op) ||
       llvm::any_of(op->getUsers(), llvm::IsaPred<tensor::InsertSliceOp>))
     return {};
   Value total;
@@ -52,11 +51,18 @@ static Value findTotal(GenericOp op, SmallVectorImpl<ScatterAddOp> &scatters) {
     else if (std::exchange(total, input))
       return {};
   }
-  // A slice has no buffer, and a kernel may have `op` as its epilogue.
-  if (!total || scatters.empty() ||
-      isa_and_present<GenericOp, tensor::ExtractSliceOp>(total.getDefiningOp()))
+  if (!total || scatters.empty())
     return {};
-  return total;
+  // As where an embedding is also the last layer's weight.
+  if (total.getDefiningOp<GenericOp>())
+    return total.hasOneUse() && total.getParentBlock() == op->getBlock()
+               ? total
+               : Value();
+  // A slice has no buffer.
+  return op->getParentOfType<LoopLikeOpInterface>() &&
+                 !total.getDefiningOp<tensor::ExtractSliceOp>()
+             ? total
+             : Value();
 }
 
 void nn::accumulateScatters(func::FuncOp function,

@@ -10,9 +10,13 @@ nn_add_library(NNCodegenKernels
   UniqueFunctions.cpp
   VaryingOffsets.cpp
   WidenContractions.cpp
+  RowBlocks/BlockRows.cpp
+  RowBlocks/Cuts.cpp
+  RowBlocks/RowLoop.cpp
 
   LINK
   NNCodegenFusion
   NNCodegenSchedule
   NNKernelOps
 )
+target_include_directories(NNCodegenKernels PRIVATE .)

@@ -29,6 +29,8 @@ static constexpr int64_t kMostRecomputedOps = 64;
 
 /// On a CPU, sorting fewer indices, or those of narrower rows, does not pay.
 static constexpr int64_t kFewestSegmented = 2048, kNarrowestSegmented = 8;
+/// But a table of so many elements is best cleared by tasks of whole rows.
+static constexpr int64_t kLeastLargeTable = 1 << 20;
 
 static int64_t staticProduct(ArrayRef<int64_t> extents) {
   uint64_t product = 1;
@@ -164,15 +166,13 @@ static void plan(ScatterOpInterface op) {
   op->setAttr(kSorted, b.getUnitAttr());
 }
 
-/// In a loop, such a scatter touches only its own rows of the running sum.
-static bool addsToRunningSum(ScatterOpInterface op) {
+/// Such a scatter can touch only its own rows of the sum.
+static bool isAddedTo(ScatterOpInterface op) {
   auto user =
       op->hasOneUse() ? dyn_cast<GenericOp>(*op->user_begin()) : nullptr;
-  return user && op->getParentOfType<LoopLikeOpInterface>() &&
-         isElementwise(user) &&
-         llvm::all_of(
-             user.getBody()->without_terminator(),
-             [](Operation &inner) { return isa<arith::AddFOp>(inner); });
+  return user && isElementwise(user) &&
+         llvm::all_of(user.getBody()->without_terminator(),
+                      llvm::IsaPred<arith::AddFOp>);
 }
 
 static void planSegments(ScatterOpInterface op) {
@@ -180,8 +180,12 @@ static void planSegments(ScatterOpInterface op) {
   ArrayRef<int64_t> places = op.getIndices().getType().getShape().drop_front(
                         batchRank),
                     columns = op.getType().getShape().drop_front(axis + 1);
-  if (staticProduct(places) < kFewestSegmented ||
-      staticProduct(columns) < kNarrowestSegmented || addsToRunningSum(op))
+  bool isLargeTable = op.getType().hasStaticShape() &&
+                      op.getType().getNumElements() >= kLeastLargeTable &&
+                      !isAddedTo(op);
+  if ((staticProduct(places) < kFewestSegmented && !isLargeTable) ||
+      staticProduct(columns) < kNarrowestSegmented ||
+      (isAddedTo(op) && op->getParentOfType<LoopLikeOpInterface>()))
     return;
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Index count = 1, rows(b, getMixedValues(op.getType().getShape(),

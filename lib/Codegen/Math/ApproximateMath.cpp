@@ -2,7 +2,10 @@
 
 #include "ElementaryFunctions.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "nn/Codegen/Math/Passes.h"
 #include "nn/Dialect/Expr.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -26,6 +29,42 @@ static Expr isNormal(Expr x) {
   return isLargeEnough & (magnitude < std::numeric_limits<double>::infinity());
 }
 
+/// Lanes that a mask has left out are poison, which must not decide a branch.
+static Expr anyLane(Expr condition) {
+  auto type = dyn_cast<VectorType>(condition.getType());
+  if (!type)
+    return condition.create<LLVM::FreezeOp>(condition.getValue());
+  if (type.getRank() == 1)
+    return condition.create<vector::ReductionOp>(
+        vector::CombiningKind::OR,
+        condition.create<LLVM::FreezeOp>(condition.getValue()).getValue());
+  if (type.getRank() == 0)
+    return anyLane(condition.create<vector::ExtractOp>(condition.getValue()));
+  Expr any;
+  for (int64_t row : llvm::seq(type.getDimSize(0))) {
+    Expr next =
+        anyLane(condition.create<vector::ExtractOp>(condition.getValue(), row));
+    any = any ? any | next : next;
+  }
+  return any;
+}
+
+/// The rare angle that takes hundreds of bits of pi goes to libm, as `OpT`.
+template <typename OpT, Expr (*approximation)(Expr)>
+static Expr atAnyAngle(Expr x) {
+  Expr y = approximation(x);
+  Expr isHuge = abs(x) > approximate::getLargestAngle(x);
+  ImplicitLocOpBuilder &b = x.getBuilder();
+  auto branch = scf::IfOp::create(b, y.getType(), anyLane(isHuge).getValue(),
+                                  /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, select(isHuge, apply<OpT>(x), y).getValue());
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, y.getValue());
+  return x.wrap(branch.getResult(0));
+}
+
 /// Returns null for an op that upstream's conversions handle well.
 static Expr expand(Operation *op, Expr x) {
   auto with = [&](Expr (*function)(Expr)) {
@@ -33,6 +72,8 @@ static Expr expand(Operation *op, Expr x) {
         [=](auto) { return convert(function(widen(x)), x.getElementType()); };
   };
   return llvm::TypeSwitch<Operation *, Expr>(op)
+      .Case<math::CosOp>(with(atAnyAngle<math::CosOp, approximate::cos>))
+      .Case<math::SinOp>(with(atAnyAngle<math::SinOp, approximate::sin>))
       .Case<math::ErfOp>(with(approximate::erf))
       .Case<math::ErfcOp>(with(approximate::erfc))
       .Case<math::ExpOp>(with(approximate::exp))
@@ -71,10 +112,13 @@ static void castExponent(math::FPowIOp op) {
 namespace {
 struct ApproximateMathPass
     : nn::impl::ApproximateMathPassBase<ApproximateMathPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     getOperation()->walk(castExponent);
-    getOperation()->walk([](Operation *op) {
+    getOperation()->walk([&](Operation *op) {
       if (!isa_and_present<math::MathDialect>(op->getDialect()) ||
+          (!sines && isa<math::CosOp, math::SinOp>(op)) ||
           !isSupported(op->getOperand(0).getType()))
         return;
       ImplicitLocOpBuilder builder(op->getLoc(), op);

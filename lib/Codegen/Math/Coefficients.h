@@ -32,6 +32,12 @@ inline constexpr double erfcDenominator[] = {
     1, 2.36385226, 2.3956933, 1.31932187, 0.403475255, 0.0574920177};
 inline constexpr double erfcLimit = 10.125;
 
+/// (sin(r) / r - 1) / z, in z = r^2 on [0, 0.632]; adds 0.07 ulp.
+inline constexpr double sin[] = {-0.166666538, 0.00833210535, -0.000195076354};
+
+/// (cos(r) - 1 + z / 2) / z^2, in z = r^2 on [0, 0.632]; adds 0.00 ulp.
+inline constexpr double cos[] = {0.0416666456, -0.00138872955, 2.44296261e-05};
+
 } // namespace f32
 
 namespace f64 {
@@ -86,6 +92,16 @@ inline constexpr double erfcDenominator[] = {1,
                                              0.00055244084758857513,
                                              2.5042720256499413e-05};
 inline constexpr double erfcLimit = 27.25;
+
+/// (sin(r) / r - 1) / z, in z = r^2 on [0, 0.632]; adds 0.04 ulp.
+inline constexpr double sin[] = {
+    -0.16666666666666624,   0.0083333333333204911,  -0.0001984126982828417,
+    2.7557313165433172e-06, -2.505067575843385e-08, 1.5892018644642374e-10};
+
+/// (cos(r) - 1 + z / 2) / z^2, in z = r^2 on [0, 0.632]; adds 0.00 ulp.
+inline constexpr double cos[] = {
+    0.041666666666666581,    -0.0013888888888870972, 2.4801587287530319e-05,
+    -2.7557313792471071e-07, 2.0875647637232362e-09, -1.1355752627274895e-11};
 
 } // namespace f64
 

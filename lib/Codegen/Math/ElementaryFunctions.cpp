@@ -1,8 +1,9 @@
 //===- ElementaryFunctions.cpp - exp, log and their kin -------------------===//
 //
-// Everything rests on two range reductions: x = n ln 2 + r for the
-// exponentials, and x = 2^n (1 + f) for the logarithms. A NaN needs little
-// care, as it passes through every clamp and then through the polynomial.
+// Everything rests on three range reductions: x = n ln 2 + r for the
+// exponentials, x = 2^n (1 + f) for the logarithms, and x = n pi/2 + r for the
+// sines. A NaN needs little care, as it passes through every clamp and then
+// through the polynomial.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,6 +14,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/STLExtras.h"
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -30,8 +32,11 @@ struct Format {
   double ln2High, ln2Low;
   /// exp is 0 below the first and infinite above the second.
   double expMin, expMax;
-  ArrayRef<double> exp, log, erf, erfc, erfcDenominator;
+  ArrayRef<double> exp, log, erf, erfc, erfcDenominator, sin, cos;
   double erfLimit, erfcLimit;
+  /// pi/2 in three parts, which are enough for angles up to the limit.
+  std::array<double, 3> halfPi;
+  double angleLimit;
 
   /// Past this, 2 vanishes beside exp(x).
   double getSaturation() const {
@@ -50,19 +55,24 @@ struct ExpReduction {
 static const Format &formatOf(Expr x) {
   namespace f32 = coefficients::f32;
   namespace f64 = coefficients::f64;
-  static const Format single{.fractionBits = 23,
-                             .bias = 127,
-                             .ln2High = 0x1.62e4p-1,
-                             .ln2Low = 0x1.7f7d1cp-20,
-                             .expMin = -104,
-                             .expMax = 89,
-                             .exp = f32::exp,
-                             .log = f32::log,
-                             .erf = f32::erf,
-                             .erfc = f32::erfc,
-                             .erfcDenominator = f32::erfcDenominator,
-                             .erfLimit = f32::erfLimit,
-                             .erfcLimit = f32::erfcLimit};
+  static const Format single{
+      .fractionBits = 23,
+      .bias = 127,
+      .ln2High = 0x1.62e4p-1,
+      .ln2Low = 0x1.7f7d1cp-20,
+      .expMin = -104,
+      .expMax = 89,
+      .exp = f32::exp,
+      .log = f32::log,
+      .erf = f32::erf,
+      .erfc = f32::erfc,
+      .erfcDenominator = f32::erfcDenominator,
+      .sin = f32::sin,
+      .cos = f32::cos,
+      .erfLimit = f32::erfLimit,
+      .erfcLimit = f32::erfcLimit,
+      .halfPi = {0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50},
+      .angleLimit = 0x1p17};
   static const Format twice{.fractionBits = 52,
                             .bias = 1023,
                             .ln2High = 0x1.62e42fefap-1,
@@ -74,8 +84,14 @@ static const Format &formatOf(Expr x) {
                             .erf = f64::erf,
                             .erfc = f64::erfc,
                             .erfcDenominator = f64::erfcDenominator,
+                            .sin = f64::sin,
+                            .cos = f64::cos,
                             .erfLimit = f64::erfLimit,
-                            .erfcLimit = f64::erfcLimit};
+                            .erfcLimit = f64::erfcLimit,
+                            .halfPi = {0x1.921fb54442d18p0,
+                                       0x1.1a62633145c07p-54,
+                                       -0x1.f1976b7ed8fbcp-110},
+                            .angleLimit = 0x1p30};
   return x.getElementType().isF32() ? single : twice;
 }
 
@@ -259,3 +275,39 @@ Expr approximate::log1p(Expr x) {
 }
 
 Expr approximate::rsqrt(Expr x) { return 1 / sqrt(x); }
+
+//===----------------------------------------------------------------------===//
+// Sines
+//===----------------------------------------------------------------------===//
+
+/// The bits of sin(a + quarterTurns pi/2), for an `a` that is not negative.
+static Expr turnedSine(Expr a, int quarterTurns) {
+  const Format &format = formatOf(a);
+  double shifter = std::ldexp(1.5, format.fractionBits);
+  Expr shifted = mulAdd(a, 2 / std::numbers::pi, shifter);
+  Expr n = shifted - shifter;
+  // The first step is exact, and `low` is what the second loses.
+  Expr rough = mulAdd(n, -format.halfPi[0], a);
+  Expr step = n * format.halfPi[1];
+  Expr r = rough - step;
+  Expr low = mulAdd(n, -format.halfPi[2], mulAdd(n, -format.halfPi[1], step)) +
+             (rough - r - step);
+
+  Expr z = r * r;
+  Expr sine = r + mulAdd(polynomial(z, format.sin), z * r, low);
+  Expr cosine =
+      mulAdd(mulAdd(polynomial(z, format.cos), z, -0.5), z, -r * low) + 1;
+  Expr quadrant = bitsOf(shifted) + quarterTurns;
+  int64_t width = a.getElementType().getIntOrFloatBitWidth();
+  return bitsOf(select(eq(quadrant & 1, 0), sine, cosine)) ^
+         ((quadrant & 2) << (width - 2));
+}
+
+Expr approximate::sin(Expr x) {
+  Expr a = abs(x);
+  return fromBits(turnedSine(a, 0) ^ bitsOf(x) ^ bitsOf(a), x);
+}
+
+Expr approximate::cos(Expr x) { return fromBits(turnedSine(abs(x), 1), x); }
+
+double approximate::getLargestAngle(Expr x) { return formatOf(x).angleLimit; }

@@ -17,6 +17,11 @@ Expr log1p(Expr x);
 Expr rsqrt(Expr x);
 Expr tanh(Expr x);
 
+/// These two are right only up to a magnitude of `getLargestAngle`.
+Expr cos(Expr x);
+Expr sin(Expr x);
+double getLargestAngle(Expr x);
+
 } // namespace mlir::nn::approximate
 
 #endif // NN_LIB_CODEGEN_MATH_ELEMENTARYFUNCTIONS_H

@@ -185,6 +185,7 @@ void nn::pinCarriedBuffers(scf::ForOp loop, SymbolTable &kernels) {
   auto pinned = scf::ForOp::create(b, loop.getLowerBound(),
                                    loop.getUpperBound(), loop.getStep(),
                                    scalarInits, nullptr, loop.getUnsignedCmp());
+  pinned->setDiscardableAttrs(loop->getDiscardableAttrDictionary());
   pinned.getBody()->clear();
   SmallVector<Value> arguments = {pinned.getInductionVar()}, results;
   unsigned scalars = 0;

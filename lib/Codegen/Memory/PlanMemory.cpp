@@ -2,12 +2,14 @@
 
 #include "Ownership.h"
 
+#include "nn/Codegen/Memory/ForwardBuffers.h"
 #include "nn/Codegen/Memory/Passes.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
 #include "nn/Dialect/NN/Transforms/Branches.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -23,6 +25,8 @@ static constexpr uint64_t kCacheLine = 64;
 static constexpr uint64_t kGpuAlignment = 256;
 /// What a GPU's arena may grow by, so that fewer temporaries share memory.
 static constexpr uint64_t kSpareBytes = uint64_t(64) << 20;
+/// A dynamic buffer that can never be larger takes that much of the arena.
+static constexpr double kMostBoundedElements = 1 << 17;
 /// Far beyond any machine, yet sums of many such sizes fit in 64 bits.
 static constexpr uint64_t kMaxArenaBytes = uint64_t(1) << 56;
 
@@ -156,16 +160,50 @@ static void release(func::FuncOp function, ArrayRef<Temporary> temporaries) {
   llvm::for_each(branches, exportReleased);
 }
 
-static uint64_t slotBytes(MemRefType type, bool isForGpu) {
+static uint64_t bytesOf(MemRefType type) {
   uint64_t bytes = kernel::storedBytes(type.getElementType());
   for (uint64_t extent : type.getShape())
     bytes = llvm::SaturatingMultiply(bytes, extent);
-  bytes = std::min(bytes, kMaxArenaBytes);
+  return std::min(bytes, kMaxArenaBytes);
+}
+
+static uint64_t slotBytes(MemRefType type, bool isForGpu) {
+  uint64_t bytes = bytesOf(type);
   if (isForGpu)
     return llvm::alignTo(bytes, kGpuAlignment);
   bytes = llvm::alignTo(bytes, kCacheLine);
   // Tensors a multiple of a page apart compete for the same cache sets.
   return bytes != 0 && bytes % 4096 == 0 ? bytes + 5 * kCacheLine : bytes;
+}
+
+/// A bound on an extent that is built from the size of a block, or else
+/// infinity.
+static double boundOf(Value extent) {
+  if (std::optional<int64_t> known = getConstantIntValue(extent))
+    return static_cast<double>(*known);
+  Operation *op = extent.getDefiningOp();
+  if (isa_and_nonnull<arith::MinSIOp>(op))
+    return std::min(boundOf(op->getOperand(0)), boundOf(op->getOperand(1)));
+  if (isa_and_nonnull<arith::MulIOp>(op))
+    if (std::optional<int64_t> factor = getConstantIntValue(op->getOperand(1));
+        factor > 0)
+      return boundOf(op->getOperand(0)) * static_cast<double>(*factor);
+  return std::numeric_limits<double>::infinity();
+}
+
+/// A static type with room for the buffer, if one wastes little.
+static MemRefType largestType(memref::AllocOp op, bool isForGpu) {
+  MemRefType type = op.getType();
+  if (type.hasStaticShape())
+    return type;
+  double elements = 1;
+  for (int64_t extent : type.getShape())
+    elements *= ShapedType::isStatic(extent) ? static_cast<double>(extent) : 1;
+  for (Value extent : op.getDynamicSizes())
+    elements *= std::max(boundOf(extent), 1.0);
+  if (isForGpu || !(elements <= kMostBoundedElements))
+    return {};
+  return MemRefType::get(static_cast<int64_t>(elements), type.getElementType());
 }
 
 /// Gives each in turn the lowest offset that is free for its lifetime. Returns
@@ -228,12 +266,13 @@ static uint64_t assignOffsetsWithSlack(SmallVector<Temporary> &temporaries) {
   return least;
 }
 
-/// The call's own arena is the entry's. A subroutine borrows one from the pool.
+/// The call's own arena is the entry's. Other functions borrow one from the
+/// pool.
 static Value createArena(func::FuncOp function, int64_t bytes) {
   Block *body = &function.front();
   auto b = ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), body);
   auto type = MemRefType::get({bytes}, b.getI8Type());
-  if (!function.getNoInline())
+  if (function.isPublic() && !function.getNoInline())
     return kernel::ArenaOp::create(b, type);
   Value arena = memref::AllocOp::create(b, type);
   b.setInsertionPoint(body->getTerminator());
@@ -245,22 +284,38 @@ namespace {
 struct PlanMemory : nn::impl::PlanMemoryPassBase<PlanMemory> {
   using Base::Base;
 
+  bool isFrugalWith(Value buffer) {
+    func::FuncOp entry = getOperation();
+    auto type = dyn_cast<MemRefType>(buffer.getType());
+    return frugalBytes > 0 && type && entry.isPublic() &&
+           !entry.getNoInline() && buffer.getParentBlock() == &entry.front() &&
+           (!type.hasStaticShape() ||
+            std::cmp_greater_equal(bytesOf(type), frugalBytes.getValue()));
+  }
+
   void runOnOperation() override {
     func::FuncOp entry = getOperation();
-    if (!entry.isPublic())
+    if (!entry.isPublic() && !entry->hasAttr(kernel::kLaunchesKernels))
       return;
     Lifetimes lifetimes(entry);
     SmallVector<Temporary> planned, pooled;
     auto classify = [&](Value buffer) {
+      bool isLarge = isFrugalWith(buffer);
+      if (isLarge && buffer.getDefiningOp<kernel::ArgumentOp>())
+        return pooled.push_back(lifetimes.of(buffer));
+      if (auto result = buffer.getDefiningOp<kernel::ResultOp>();
+          result && isLarge)
+        result->setAttr(kPlacedLate, UnitAttr::get(&getContext()));
       if (!isOwned(buffer))
         return;
       Temporary temporary = lifetimes.of(buffer);
       auto op = buffer.getDefiningOp<memref::AllocOp>();
       if (temporary.isHandedOver)
         return;
-      if (separate || !op || !op.getType().hasStaticShape())
+      MemRefType type = op ? largestType(op, gpu) : MemRefType();
+      if (separate || isLarge || !type)
         return pooled.push_back(temporary);
-      temporary.bytes = slotBytes(op.getType(), gpu);
+      temporary.bytes = slotBytes(type, gpu);
       planned.push_back(temporary);
     };
     entry.walk([&](Operation *op) {
@@ -279,7 +334,7 @@ struct PlanMemory : nn::impl::PlanMemoryPassBase<PlanMemory> {
       Value offset = arith::ConstantIndexOp::create(
           b, static_cast<int64_t>(temporary.offset));
       op->replaceAllUsesWith(memref::ViewOp::create(
-          b, temporary.buffer.getType(), arena, offset, ValueRange()));
+          b, temporary.buffer.getType(), arena, offset, op->getOperands()));
       op->erase();
     }
   }

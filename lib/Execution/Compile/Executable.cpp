@@ -59,6 +59,8 @@ public:
   void modifyPassConfig(orc::MaterializationResponsibility &,
                         jitlink::LinkGraph &,
                         jitlink::PassConfiguration &config) override {
+    // Nothing refers to a local function by its symbol, which would be pruned.
+    config.PrePrunePasses.emplace_back(jitlink::markAllSymbolsLive);
     config.PostAllocationPasses.emplace_back(write);
   }
   Error notifyFailed(orc::MaterializationResponsibility &) override {

@@ -11,6 +11,7 @@
 #include "nn/Execution/Files.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/Config/Targets.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -53,12 +54,18 @@ static bool isProcessor(const llvm::Triple &triple, StringRef cpu) {
   if (triple.isX86())
     return llvm::X86::parseArchX86(cpu, /*Only64Bit=*/true) !=
            llvm::X86::CK_None;
-  return triple.isAArch64() && llvm::AArch64::parseCpu(cpu);
+  return triple.isAArch64() &&
+         (cpu == "aarch64" || llvm::AArch64::parseCpu(cpu));
+}
+
+bool nn::isCrossCompiled(StringRef cpu) {
+  return !isProcessor(llvm::Triple(llvm::sys::getProcessTriple()), cpu) &&
+         isProcessor(llvm::Triple("aarch64"), cpu);
 }
 
 StringRef nn::getBaselineProcessor() {
   return llvm::Triple(llvm::sys::getProcessTriple()).isX86() ? "x86-64"
-                                                             : "generic";
+                                                             : "aarch64";
 }
 
 void nn::registerHostTarget() {
@@ -69,18 +76,33 @@ void nn::registerHostTarget() {
   });
 }
 
+static void registerAArch64Target() {
+#if LLVM_HAS_AARCH64_TARGET
+  static std::once_flag initialized;
+  std::call_once(initialized, [] {
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+  });
+#endif
+}
+
 static Expected<std::unique_ptr<TargetMachine>> createMachine(StringRef cpu) {
   registerHostTarget();
   auto builder = llvm::orc::JITTargetMachineBuilder::detectHost();
   if (!builder)
     return builder.takeError();
+  if (isCrossCompiled(cpu)) {
+    registerAArch64Target();
+    builder->getTargetTriple() = llvm::Triple("aarch64-unknown-linux-gnu");
+  }
   if (cpu != "native") {
-    const llvm::Triple &triple = builder->getTargetTriple();
-    if (!isProcessor(triple, cpu))
-      return makeError("--cpu={0} is not native or LLVM's name for an {1} "
-                       "processor, such as {2}",
-                       cpu, triple.getArchName(), getBaselineProcessor());
-    builder->setCPU(cpu.str()).setFeatures("");
+    if (!isProcessor(builder->getTargetTriple(), cpu))
+      return makeError("--cpu={0} is not native or LLVM's name for a "
+                       "processor, such as x86-64-v3 or neoverse-n1",
+                       cpu);
+    builder->setCPU(cpu == "aarch64" ? "generic" : cpu.str()).setFeatures("");
   }
   if (builder->getTargetTriple().isX86()) {
     // With these, LLVM 22 aborts on an element of a bf16 vector of odd length.
@@ -109,6 +131,25 @@ Expected<std::vector<std::string>> nn::getProcessorFeatures(StringRef cpu) {
        (*machine)->getMCSubtargetInfo()->getEnabledProcessorFeatures())
     features.emplace_back(feature.Key);
   return features;
+}
+
+Error nn::checkRunsHere(StringRef cpu) {
+  if (cpu == "native")
+    return Error::success();
+  if (isCrossCompiled(cpu))
+    return makeError("--cpu={0} is an AArch64 processor, so it needs an "
+                     "emulator, such as --emulator=qemu-aarch64",
+                     cpu);
+  auto features = getProcessorFeatures(cpu);
+  if (!features)
+    return features.takeError();
+  // The other features only tune the code.
+  llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
+  for (const std::string &feature : *features)
+    if (host.contains(feature) && !host.lookup(feature))
+      return makeError("--cpu={0} needs {1}, which this processor lacks", cpu,
+                       feature);
+  return Error::success();
 }
 
 static void runPasses(StringRef pipeline, llvm::Module &module,

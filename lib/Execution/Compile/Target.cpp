@@ -21,6 +21,7 @@ void TargetOptions::buildPipeline(OpPassManager &pm) const {
     options.checkNan = checkNan;
     options.remarks = remarks;
     options.separateTemporaries = separatesTemporaries;
+    options.frugalBytes = frugalBytes;
     options.profile = profiles;
     return buildLowerToCpuPipeline(pm, options);
   }

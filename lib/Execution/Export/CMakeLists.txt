@@ -1,7 +1,9 @@
 nn_add_library(NNLibraryWriter
+  Archive.cpp
   Interface.cpp
   Library.cpp
   Linker.cpp
+  Package.cpp
 
   LINK
   NNExecution
@@ -18,6 +20,7 @@ add_dependencies(nn-runtime-archives ${archives})
 file(RELATIVE_PATH archives_from_tools ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 cmake_path(SET archive_dir NORMALIZE ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${archives_from_tools})
 set_target_properties(${archives} PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${archive_dir})
+include(NNCrossRuntime)
 
 set(is_sanitized false)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize=)

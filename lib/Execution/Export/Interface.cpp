@@ -64,6 +64,8 @@ Expected<Interface> Interface::create(StringRef name,
   if (name.empty() || !llvm::isAlpha(name.front()))
     return makeError("the library's name, '{0}', must start with a letter",
                      name);
+  if (llvm::any_of(name, [](unsigned char letter) { return letter < ' '; }))
+    return makeError("the library's name holds a control character");
   Interface interface;
   interface.name = StringRef(toIdentifier(name)).rtrim('_');
   llvm::StringMap<StringRef> owners;
@@ -83,10 +85,27 @@ Expected<Interface> Interface::create(StringRef name,
   return interface;
 }
 
+std::vector<std::string> Interface::getSymbols() const {
+  std::vector<std::string> symbols;
+  for (StringRef function : getCommonFunctions())
+    symbols.push_back(getPrefix() + function.str());
+  for (const Export &function : exports)
+    symbols.push_back(function.symbol);
+  return symbols;
+}
+
 ArrayRef<StringLiteral> Interface::getCommonFunctions() {
-  static constexpr StringLiteral names[] = {
-      "allocate", "call", "create_context", "describe",       "destroy_context",
-      "download", "free", "get_error",      "get_peak_bytes", "upload"};
+  static constexpr StringLiteral names[] = {"allocate",
+                                            "call",
+                                            "create_context",
+                                            "describe",
+                                            "destroy_context",
+                                            "download",
+                                            "free",
+                                            "get_error",
+                                            "get_peak_bytes",
+                                            "set_parallel_for",
+                                            "upload"};
   return names;
 }
 

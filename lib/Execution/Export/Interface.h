@@ -31,10 +31,14 @@ public:
                                           ArrayRef<Signature> functions);
 
   ArrayRef<Export> getExports() const { return exports; }
+  /// The library's name, as a C identifier.
+  StringRef getName() const { return name; }
   /// What every symbol starts with.
   std::string getPrefix() const { return name + "_"; }
   /// The functions that all libraries have, without the prefix.
   static ArrayRef<StringLiteral> getCommonFunctions();
+  /// All that the library exports.
+  std::vector<std::string> getSymbols() const;
 
   std::string printHeader() const;
   /// Returns C++ that defines the header's last section, and what the runtime

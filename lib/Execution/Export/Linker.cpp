@@ -2,6 +2,7 @@
 
 #include "Linker.h"
 
+#include "Archive.h"
 #include "LibraryConfig.h"
 #include "nn/Execution/Errors.h"
 #include "nn/Execution/Files.h"
@@ -20,6 +21,7 @@ using namespace mlir::nn;
 using namespace mlir::nn::library;
 using llvm::Error;
 using llvm::Expected;
+using llvm::formatv;
 namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
@@ -37,32 +39,53 @@ static std::optional<std::string> findProgram(StringRef name) {
   return std::nullopt;
 }
 
-static Expected<std::string> findCompiler(StringRef chosen) {
+static Expected<std::string> findCompiler(StringRef chosen, bool isCross) {
   if (!chosen.empty()) {
     if (std::optional<std::string> found = findProgram(chosen))
       return *found;
     return makeError("--linker={0} is not a program", chosen);
   }
-  for (StringRef name : {runtimeCompiler, "c++", "g++", "clang++"})
+  using Names = SmallVector<StringRef>;
+  for (StringRef name : isCross
+                            ? Names{crossCompiler}
+                            : Names{runtimeCompiler, "c++", "g++", "clang++"})
     if (std::optional<std::string> found = findProgram(name))
       return *found;
-  return makeError("a C++ compiler is needed to link the library; install one, "
-                   "or name it with --linker");
+  return makeError("{0} is needed to link the library; install one, or name "
+                   "it with --linker",
+                   isCross ? "a C++ compiler for AArch64" : "a C++ compiler");
 }
 
-Expected<Linker> Linker::find(const LibraryOptions &options) {
+Expected<Linker> Linker::find(const LibraryOptions &options, Linkage linkage) {
+  const TargetOptions &target = options.compile.target;
+  bool isCross = isCrossCompiled(target.cpu);
+  if (isCross && target.kind != Target::Cpu)
+    return makeError("--cpu={0} is of another architecture, which needs "
+                     "--target=cpu",
+                     target.cpu);
   Linker linker;
+  linker.linkage = linkage;
   linker.soname = path::filename(options.path);
-  if (Error error = findCompiler(options.linker).moveInto(linker.program))
+  if (Error error =
+          findCompiler(options.linker, isCross).moveInto(linker.program))
     return error;
-  for (StringRef name : llvm::split(archiveNames, ';')) {
+  for (StringRef name :
+       llvm::split(isCross ? crossArchiveName : archiveNames, ';')) {
     std::string archive = options.runtimeDirectory + "/lib" + name.str() + ".a";
     if (!fs::exists(archive))
-      return makeError("{0}: this part of the runtime is missing", archive);
-    linker.libraries.push_back(archive);
+      return makeError("{0}: this part of the runtime is missing{1}", archive,
+                       isCross ? formatv("; build nn-mlir where {0} is "
+                                         "installed",
+                                         crossCompiler)
+                                     .str()
+                               : "");
+    linker.archives.push_back(archive);
   }
-  if (options.compile.target.kind == Target::CudaSim)
-    linker.libraries.emplace_back(fiberLibrary);
+  if (target.kind == Target::CudaSim)
+    linker.systemLibraries.emplace_back(fiberLibrary);
+  llvm::append_values(linker.systemLibraries,
+                      isCross ? "-lstdc++" : standardLibrary, "-ldl", "-lm",
+                      "-pthread");
   return linker;
 }
 
@@ -82,12 +105,8 @@ Error Linker::run(ArrayRef<std::string> arguments, StringRef logPath) const {
 }
 
 static std::string printVersionScript(const Interface &interface) {
-  std::string script = "{\n  global:\n";
-  for (StringRef name : Interface::getCommonFunctions())
-    script += "    " + interface.getPrefix() + name.str() + ";\n";
-  for (const Export &function : interface.getExports())
-    script += "    " + function.symbol + ";\n";
-  return script + "  local: *;\n};\n";
+  return formatv("{{\n  global:\n    {0};\n  local: *;\n};\n",
+                 llvm::join(interface.getSymbols(), ";\n    "));
 }
 
 Expected<std::unique_ptr<llvm::MemoryBuffer>>
@@ -108,15 +127,9 @@ Linker::link(const Interface &interface, StringRef definitions,
         .path;
   };
 
-  std::string output = inDirectory("library.so");
+  std::string output = inDirectory("output");
   std::vector<std::string> arguments = {
-      "-shared",
-      "-fPIC",
-      "-pthread",
-      "-O1",
-      "-o",
-      output,
-      addInput("definitions.cpp", definitions)};
+      "-fPIC", "-O1", "-o", output, addInput("definitions.cpp", definitions)};
   for (auto [index, object] : llvm::enumerate(objects))
     arguments.push_back(
         addInput("program" + Twine(index) + ".o", object->getBuffer()));
@@ -126,12 +139,25 @@ Linker::link(const Interface &interface, StringRef definitions,
     llvm::append_values(arguments, "-Xlinker", argument.str());
   };
   std::string script = printVersionScript(interface);
-  tellLinker("--version-script=" + addInput("exports", script));
-  tellLinker("--soname=" + soname);
-  tellLinker("--as-needed");
+  if (linkage == Linkage::Shared) {
+    arguments.emplace_back("-shared");
+    tellLinker("--version-script=" + addInput("exports", script));
+    tellLinker("--soname=" + soname);
+    tellLinker("--as-needed");
+    if (!isRuntimeSanitized)
+      tellLinker("--no-undefined");
+  } else if (linkage == Linkage::Static) {
+    llvm::append_values(arguments, "-r", "-nostdlib");
+    // Or the caller's link would discard an inline function that it also has,
+    // after its symbol here has become local.
+    tellLinker("--force-group-allocation");
+    for (const Export &function : interface.getExports())
+      tellLinker("--undefined=" + function.symbol);
+  } else {
+    // An emulator then needs no system root.
+    arguments.emplace_back("-static");
+  }
   tellLinker("--gc-sections");
-  if (!isRuntimeSanitized)
-    tellLinker("--no-undefined");
   for (StringRef name : Interface::getCommonFunctions()) {
     tellLinker("--undefined=" + runtimePrefix + name);
     if (interface.getPrefix() != runtimePrefix)
@@ -139,13 +165,17 @@ Linker::link(const Interface &interface, StringRef definitions,
                  runtimePrefix + name);
   }
   tellLinker("--start-group");
-  llvm::append_range(arguments, libraries);
+  llvm::append_range(arguments, archives);
   tellLinker("--end-group");
-  llvm::append_values(arguments, "-ldl", "-lm");
+  if (linkage != Linkage::Static)
+    llvm::append_range(arguments, systemLibraries);
 
   if (Error error = writeFiles(inputs))
     return error;
   if (Error error = run(arguments, inDirectory("log")))
     return error;
-  return readFile(output);
+  auto linked = readFile(output);
+  if (!linked || linkage != Linkage::Static)
+    return linked;
+  return makeArchive(**linked, interface.getName(), interface.getSymbols());
 }

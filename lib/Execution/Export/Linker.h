@@ -15,24 +15,36 @@
 
 namespace mlir::nn::library {
 
+enum class Linkage : uint8_t {
+  Shared,
+  Static,
+  /// An executable that serves calls: see nn/Runtime/CallServer.h.
+  Server,
+};
+
 /// Runs a C++ compiler, which knows where the system's libraries are.
 class Linker {
 public:
   /// Finds the compiler and the runtime's archives.
-  static llvm::Expected<Linker> find(const LibraryOptions &options);
+  static llvm::Expected<Linker> find(const LibraryOptions &options,
+                                     Linkage linkage);
 
-  /// Returns the bytes of a shared library that exports only `interface`.
-  /// `definitions` is C++ source.
+  /// Returns the bytes of a file that exports only `interface`. `definitions`
+  /// is C++ source.
   llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
   link(const Interface &interface, StringRef definitions,
        const ObjectFiles &objects) const;
 
+  /// What a static library leaves to its caller's link.
+  ArrayRef<std::string> getSystemLibraries() const { return systemLibraries; }
+
 private:
   llvm::Error run(ArrayRef<std::string> arguments, StringRef logPath) const;
 
+  Linkage linkage = Linkage::Shared;
   std::string program;
   std::string soname;
-  std::vector<std::string> libraries;
+  std::vector<std::string> archives, systemLibraries;
 };
 
 } // namespace mlir::nn::library

@@ -22,7 +22,7 @@ static NnTensor getView(const HostTensor &tensor, const Buffer &onDevice) {
   return view;
 }
 
-Expected<Call> Call::prepare(const Signature &function, NnEntry entry,
+Expected<Call> Call::prepare(const Signature &function, Entry entry,
                              const Machine &machine, Tensors arguments,
                              Donation donation) {
   if (arguments.size() != function.arguments.size())
@@ -31,7 +31,7 @@ Expected<Call> Call::prepare(const Signature &function, NnEntry entry,
                      arguments.size());
   Call call;
   call.function = &function;
-  call.entry = entry;
+  call.entry = std::move(entry);
   call.machine = &machine;
   call.arguments.resize(arguments.size());
   call.deviceArguments.resize(arguments.size());

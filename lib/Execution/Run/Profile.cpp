@@ -54,6 +54,23 @@ std::vector<KernelSite> SourceOps::takeSites(ModuleOp lowered) const {
 /// Null while a call goes unrecorded, as a warm-up does.
 static thread_local Profile *recording = nullptr;
 
+namespace {
+/// The kernels that one trip of a loop over blocks has run, on any thread.
+struct Trip {
+  using Clock = std::chrono::steady_clock;
+  SmallVector<std::pair<size_t, Profile::Totals>> launches;
+  Clock::time_point begin;
+};
+} // namespace
+static thread_local Trip *trip = nullptr;
+
+void Profile::Totals::add(const Totals &other) {
+  launches += other.launches;
+  seconds += other.seconds;
+  operations += other.operations;
+  bytes += other.bytes;
+}
+
 Profile::Profile(ArrayRef<KernelSite> sites, bool keepsSlices)
     : sites(sites), keepsSlices(keepsSlices), totals(sites.size()) {
   shares[std::this_thread::get_id()] = {Slice::Kind::Tasks, 0, 0, 0};
@@ -61,6 +78,7 @@ Profile::Profile(ArrayRef<KernelSite> sites, bool keepsSlices)
 
 llvm::Error Profile::record(function_ref<llvm::Error()> call) {
   llvm::SaveAndRestore scope(recording, this);
+  isInKernel = false;
   bool isTraced = isTracing();
   double begin = now();
   llvm::Error error = call();
@@ -73,31 +91,82 @@ llvm::Error Profile::record(function_ref<llvm::Error()> call) {
 }
 
 void Profile::beginKernel(int64_t site, int64_t operations, int64_t bytes) {
+  Totals work{1, 0, static_cast<double>(operations),
+              static_cast<double>(bytes)};
+  if (trip) {
+    trip->launches.emplace_back(site, work);
+    trip->begin = Clock::now();
+    return;
+  }
   if (!recording)
     return;
-  recording->launch = {1, 0, static_cast<double>(operations),
-                       static_cast<double>(bytes)};
+  recording->launch = work;
   if (recording->observer)
     recording->observer(site, nullptr);
+  recording->isInKernel = true;
   recording->running.site = site;
   recording->running.begin = recording->now();
 }
 
 void Profile::endKernel() {
+  if (trip) {
+    trip->launches.back().second.seconds =
+        std::chrono::duration<double>(Clock::now() - trip->begin).count();
+    return;
+  }
   if (!recording)
     return;
-  Slice &kernel = recording->running;
-  kernel.end = recording->now();
-  Totals &launch = recording->launch, &totals = recording->totals[kernel.site];
-  launch.seconds = kernel.end - kernel.begin;
-  ++totals.launches;
-  totals.seconds += launch.seconds;
-  totals.operations += launch.operations;
-  totals.bytes += launch.bytes;
-  if (recording->observer)
-    recording->observer(kernel.site, &launch);
-  if (recording->isTracing())
-    recording->slices.push_back(kernel);
+  recording->isInKernel = false;
+  recording->running.end = recording->now();
+  recording->launch.seconds = recording->running.end - recording->running.begin;
+  recording->report(recording->running, recording->launch);
+}
+
+void Profile::report(const Slice &kernel, const Totals &work) {
+  totals[kernel.site].add(work);
+  if (observer)
+    observer(kernel.site, &work);
+  if (isTracing())
+    slices.push_back(kernel);
+}
+
+/// The trips run their kernels side by side. Each kernel is reported as one
+/// launch, which takes its share of the loop's time.
+NnStatus Profile::runTrips(NnContext *context, NnTask task,
+                           const void *captures, int64_t count) {
+  struct Loop {
+    NnTask task;
+    const void *captures;
+    std::mutex mutex;
+    std::map<size_t, Totals> sites;
+    double busy = 0;
+  } loop{task, captures, {}, {}};
+  auto runTrip = [](const void *opaque, int64_t index) {
+    Loop &loop = *static_cast<Loop *>(const_cast<void *>(opaque));
+    Trip own;
+    llvm::SaveAndRestore scope(trip, &own);
+    loop.task(loop.captures, index);
+    std::scoped_lock lock(loop.mutex);
+    for (const auto &[site, work] : own.launches) {
+      loop.sites[site].add(work);
+      loop.busy += work.seconds;
+    }
+  };
+  double begin = now();
+  NnStatus status = runTasks(context, runTrip, &loop, count);
+  double scale = loop.busy > 0 ? (now() - begin) / loop.busy : 0;
+  if (!loop.sites.empty())
+    running.site = loop.sites.begin()->first;
+  keepShares();
+  for (auto &[site, work] : loop.sites) {
+    work.launches = 1;
+    work.seconds *= scale;
+    if (observer)
+      observer(site, nullptr);
+    report({Slice::Kind::Kernel, 0, begin, begin + work.seconds, site}, work);
+    begin += work.seconds;
+  }
+  return status;
 }
 
 void Profile::addTask(double begin, double end) {
@@ -110,28 +179,41 @@ void Profile::addTask(double begin, double end) {
   share.end = end;
 }
 
-NnStatus Profile::parallelFor(NnContext *context, NnTask task,
-                              const void *captures, int64_t count) {
-  if (!recording || !recording->isTracing())
+NnStatus Profile::runTasks(NnContext *context, NnTask task,
+                           const void *captures, int64_t count) {
+  if (!isTracing())
     return nnRtParallelFor(context, task, captures, count);
   struct Loop {
     Profile &profile;
     NnTask task;
     const void *captures;
-  } loop{*recording, task, captures};
+  } loop{*this, task, captures};
   auto runTimed = [](const void *opaque, int64_t index) {
     const Loop &loop = *static_cast<const Loop *>(opaque);
     double begin = loop.profile.now();
     loop.task(loop.captures, index);
     loop.profile.addTask(begin, loop.profile.now());
   };
-  NnStatus status = nnRtParallelFor(context, runTimed, &loop, count);
-  for (Slice &share : llvm::make_second_range(recording->shares)) {
-    share.site = recording->running.site;
+  return nnRtParallelFor(context, runTimed, &loop, count);
+}
+
+void Profile::keepShares() {
+  for (Slice &share : llvm::make_second_range(shares)) {
+    share.site = running.site;
     if (share.tasks != 0)
-      recording->slices.push_back(share);
+      slices.push_back(share);
     share.tasks = 0;
   }
+}
+
+NnStatus Profile::parallelFor(NnContext *context, NnTask task,
+                              const void *captures, int64_t count) {
+  if (trip || !recording)
+    return nnRtParallelFor(context, task, captures, count);
+  if (!recording->isInKernel)
+    return recording->runTrips(context, task, captures, count);
+  NnStatus status = recording->runTasks(context, task, captures, count);
+  recording->keepShares();
   return status;
 }
 

@@ -8,6 +8,7 @@ endblock()
 
 add_library(NNLibraryRuntime STATIC
   Call.cpp
+  CallServer.cpp
   Context.cpp
   CpuBackend.cpp
   Processor.cpp

@@ -101,6 +101,15 @@ nnlib_status nnlib_create_context(const nnlib_options *options,
 
 void nnlib_destroy_context(nnlib_context *context) { delete context; }
 
+nnlib_status nnlib_set_parallel_for(nnlib_context *context,
+                                    nnlib_parallel_for parallelFor,
+                                    void *userData) {
+  if (!enter(context))
+    return NNLIB_INVALID_ARGUMENT;
+  nnContextSetParallelFor(context->runtime, parallelFor, userData);
+  return NNLIB_OK;
+}
+
 const char *nnlib_get_error(const nnlib_context *context) {
   return context ? context->error.c_str() : threadError;
 }

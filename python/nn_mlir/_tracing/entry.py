@@ -19,6 +19,9 @@ from .syntax import Attribute
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# A larger constant stays out of the text, where it would slow the compiler down.
+LARGEST_EMBEDDED = 1024
+
 
 def _names(count: int, names: Mapping[int, str] | None) -> Attribute:
     if not names:
@@ -47,23 +50,48 @@ class Entry:
 
     def text(
         self,
-        name: str = "main",
-        largest_embedded: float = np.inf,
+        largest_embedded: int = LARGEST_EMBEDDED,
         parameter_names: Mapping[int, str] | None = None,
-        result_names: Mapping[int, str] | None = None,
     ) -> tuple[str, list[NDArray[Any]]]:
         """Also returns the constants that are too large to embed, which become last arguments."""
-        parameters, passed, lines = list(self.parameters), [], []
-        for value in self.trace.constants.values():
-            assert value.data is not None
-            if value.data.size > largest_embedded:
-                parameters.append(value)
-                passed.append(dtypes.stored(value.data))
+        constants = self._constants()
+        passed = {x: data for x, data in constants.items() if data.size > largest_embedded}
+        embedded = {x: dtypes.format_elements(constants[x]) for x in constants if x not in passed}
+        text = self._format("main", [*self.parameters, *passed], embedded, parameter_names, None)
+        return text, list(passed.values())
+
+    def program(
+        self, name: str, parameter_names: Mapping[int, str], result_names: Mapping[int, str]
+    ) -> Program:
+        """Holds all its constants. The large ones are resources, which never become text."""
+        elements, resources = {}, dict[str, NDArray[Any]]()
+        for value, data in self._constants().items():
+            if data.size > LARGEST_EMBEDDED:
+                resources[key := f"constant{len(resources)}"] = data
+                elements[value] = f"dense_resource<{key}>"
             else:
-                attributes = {"value": syntax.typed(dtypes.format_elements(value.data), value.type)}
-                text = ir.format_op("arith.constant", [], [value.type], (), attributes)
-                lines.append(f"{value.name} = {text}")
-        main = ir.format_function(
+                elements[value] = dtypes.format_elements(data)
+        text = self._format(name, self.parameters, elements, parameter_names, result_names)
+        return Program(text, "<traced>", resources)
+
+    def _constants(self) -> dict[ir.Value, NDArray[Any]]:
+        values = self.trace.constants.values()
+        return {x: dtypes.stored(x.data) for x in values if x.data is not None}
+
+    def _format(
+        self,
+        name: str,
+        parameters: Sequence[ir.Value],
+        constants: Mapping[ir.Value, str],
+        parameter_names: Mapping[int, str] | None,
+        result_names: Mapping[int, str] | None,
+    ) -> str:
+        lines = []
+        for value, elements in constants.items():
+            attributes = {"value": syntax.typed(elements, value.type)}
+            op = ir.format_op("arith.constant", [], [value.type], (), attributes)
+            lines.append(f"{value.name} = {op}")
+        function = ir.format_function(
             name,
             ir.Block(None, lines + self.trace.root.lines),
             parameters,
@@ -71,7 +99,7 @@ class Entry:
             arg_attrs=_names(len(parameters), parameter_names),
             res_attrs=_names(len(self.results), result_names),
         )
-        return "\n".join([*self.trace.functions.values(), main + self.location]), passed
+        return "\n".join([*self.trace.functions.values(), function + self.location])
 
 
 def _restore_dtype(result: Any, dtype: DType) -> Any:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import re
 import threading
 import types
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -29,15 +28,15 @@ from .signatures import (
     Input,
     declare_inputs,
     describe_input,
+    identifiers,
     name_of,
+    read_dynamic_axes,
     signature_of,
 )
 
 R = TypeVar("R")
 _Runner: TypeAlias = Callable[[list[Any]], Any]
 
-# A larger constant is passed to each call, so that it does not slow the compiler down.
-_LARGEST_EMBEDDED = 1024
 _NUMBERS = (bool, int, float, complex)
 
 
@@ -79,17 +78,6 @@ class _Traced:
     donations: dict[int, int]
 
 
-def _identifiers(names: Iterable[str]) -> dict[int, str]:
-    """Distinct names that C accepts: `params['w']` becomes `params_w`."""
-    taken: dict[str, None] = {}
-    for name in names:
-        identifier = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_") or "argument"
-        while identifier in taken:
-            identifier += f"_{len(taken)}"
-        taken[identifier] = None
-    return dict(enumerate(taken))
-
-
 def _general_type_key(tree: Tree) -> object:
     """As `type_key`, but slower, for any container and the arrays of any library."""
     leaves, structure, dict_keys = trees.flatten_exactly(tree)
@@ -122,12 +110,7 @@ class JitFunction(Generic[R]):
         self._donated = ArgumentSet(
             self._signature, options.get("donate_argnums", ()), options.get("donate_argnames", ())
         )
-        dynamic = options.get("dynamic_axes")
-        if not isinstance(dynamic, Mapping | None):
-            raise TraceError(f"dynamic_axes maps arguments to axes, as {{'x': 0}}, not {dynamic!r}")
-        self._dynamic = [
-            (ArgumentSet.of(self._signature, key), axes) for key, axes in (dynamic or {}).items()
-        ]
+        self._dynamic = read_dynamic_axes(self._signature, options.get("dynamic_axes"))
         # Calls whose dynamic extents differ have their own entries in the first, but share a
         # runner through the second.
         self._by_call: dict[object, tuple[optree.PyTreeSpec, _Runner]] = {}
@@ -176,11 +159,11 @@ class JitFunction(Generic[R]):
         return self.trace(*args, **kwargs).text()
 
     def export(self, path: str | os.PathLike[str], /, *args: object, **kwargs: object) -> None:
-        """Writes the C library `path`, named libNAME.so, and NAME.h beside it.
+        """Writes the C library `path`, named libNAME.so or libNAME.a, and NAME.h beside it.
 
         Its one function is that of `trace(...)`, under the name of the Python function.
         """
-        name = _identifiers([getattr(self._function, "__name__", "main")])[0]
+        name = identifiers([getattr(self._function, "__name__", "main")])[0]
         self._program(name, self._split(args, kwargs)).export(path, **self._target_options())
 
     def _target_options(self) -> dict[str, Any]:
@@ -190,8 +173,7 @@ class JitFunction(Generic[R]):
     def _program(self, name: str, call: _Call) -> Program:
         traced = self._trace(call, self._inputs(call))
         updated = {result: traced.names[source] for source, result in traced.donations.items()}
-        text, _ = traced.entry.text(name, parameter_names=traced.names, result_names=updated)
-        return Program(text, "<traced>")
+        return traced.entry.program(name, traced.names, updated)
 
     def _split(self, args: Sequence[object], kwargs: Mapping[str, object]) -> _Call:
         call = _Call({}, {})
@@ -218,7 +200,7 @@ class JitFunction(Generic[R]):
     def _inputs(self, call: _Call) -> tuple[Input, ...]:
         inputs = []
         for key, argument in call.traced.items():
-            axes = next((axes for keys, axes in self._dynamic if key in keys), ())
+            axes = self._dynamic.get(key, ())
             leaves, structure = trees.flatten(argument)
             names = trees.leaf_names(structure, name_of(self._signature, key))
             inputs += [describe_input(*each, axes) for each in zip(leaves, names, strict=True)]
@@ -233,7 +215,7 @@ class JitFunction(Generic[R]):
             entry = Entry.close([x._value() for x in parameters], results)
         is_donated = [key in self._donated for key in call.traced]
         donations = pair_donations(structure, parameters, is_donated, result_structure, results)
-        return _Traced(entry, result_structure, _identifiers(x.name for x in inputs), donations)
+        return _Traced(entry, result_structure, identifiers(x.name for x in inputs), donations)
 
     def _runner(self, call: _Call, form: object) -> _Runner:
         inputs = self._inputs(call)
@@ -243,9 +225,7 @@ class JitFunction(Generic[R]):
             return self._by_inputs[form, inputs]
 
     def _compile(self, traced: _Traced, inputs: Sequence[Input]) -> _Runner:
-        text, constants = traced.entry.text(
-            largest_embedded=_LARGEST_EMBEDDED, parameter_names=traced.names
-        )
+        text, constants = traced.entry.text(parameter_names=traced.names)
         function = Program(text, "<traced>").compile(
             **self._target_options(),
             threads=self._options.get("threads"),

@@ -2,9 +2,10 @@
 
 import inspect
 import operator
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -62,6 +63,17 @@ def name_of(signature: inspect.Signature | None, key: int | str) -> str:
     return names[key] if key < len(names) else f"args[{key}]"
 
 
+def identifiers(names: Iterable[str]) -> dict[int, str]:
+    """Distinct names that C accepts: `params['w']` becomes `params_w`."""
+    taken: dict[str, None] = {}
+    for name in names:
+        identifier = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_") or "argument"
+        while identifier in taken:
+            identifier += f"_{len(taken)}"
+        taken[identifier] = None
+    return dict(enumerate(taken))
+
+
 def as_positions(argnums: int | Iterable[int] | None) -> list[int]:
     listed = argnums if isinstance(argnums, Iterable) else () if argnums is None else [argnums]
     try:
@@ -113,6 +125,16 @@ class ArgumentSet(set[int | str]):
         if isinstance(key, str):
             return ArgumentSet(signature, (), key)
         return ArgumentSet(signature, key, ())
+
+
+def read_dynamic_axes(
+    signature: inspect.Signature | None, option: Mapping[Any, DynamicAxes] | None
+) -> dict[int | str, DynamicAxes]:
+    """Has each argument under both its position and its name."""
+    if not isinstance(option, Mapping | None):
+        raise TraceError(f"dynamic_axes maps arguments to axes, as {{'x': 0}}, not {option!r}")
+    pairs = reversed([*(option or {}).items()])
+    return {key: axes for given, axes in pairs for key in ArgumentSet.of(signature, given)}
 
 
 @dataclass(frozen=True)

@@ -26,3 +26,20 @@ func.func @gradient_of_lookups(%table: !table, %all: tensor<50x2xi64>, %g: !h) -
   }
   return %0#1 : !table
 }
+
+// An embedding that is also the last layer's weight: the product writes the result, and the scatter adds to it.
+// CHECK-LABEL: func @tied_weight
+// CHECK-NOT: memref.alloc() {{.*}}1000x8xf32
+// CHECK: nn_kernel.launch @contract{{.*}} outs(%[[TIED:.*]] : memref<1000x8xf32>)
+// CHECK-NOT: memref<1000x8xf32>
+// CHECK: nn_kernel.launch @scatter{{.*}} outs(%[[TIED]] : memref<1000x8xf32>)
+// CHECK-NEXT: return
+func.func @tied_weight(%table: !table, %words: tensor<2xi64>, %g: tensor<2x1000xf32>) -> !table {
+  %0:2 = nn.vjp (%a = %table : !table) cotangents(%g) -> (tensor<2x1000xf32>) {
+    %e = nn.gather %a, %words : (!table, tensor<2xi64>) -> !h
+    %turned = nn.transpose %a permutation = [1, 0] : (!table) -> tensor<8x1000xf32>
+    %y = nn.matmul %e, %turned : (!h, tensor<8x1000xf32>) -> tensor<2x1000xf32>
+    nn.yield %y : tensor<2x1000xf32>
+  }
+  return %0#1 : !table
+}

@@ -29,10 +29,21 @@ func.func @storage_types_compute_in_f32(%x: vector<8xbf16>) -> vector<8xbf16> {
 }
 
 // CHECK-LABEL: @others_stay
-// CHECK: math.sin %{{.*}} : f32
+// CHECK: math.atan %{{.*}} : f32
 // CHECK: math.exp %{{.*}} : tensor<4xf32>
 func.func @others_stay(%x: f32, %t: tensor<4xf32>) -> (f32, tensor<4xf32>) {
-  %y = math.sin %x : f32
+  %y = math.atan %x : f32
   %z = math.exp %t : tensor<4xf32>
   return %y, %z : f32, tensor<4xf32>
+}
+
+// CHECK-LABEL: @only_huge_angles_call_libm
+// CHECK-NOT: math.sin
+// CHECK: %[[ANY:.*]] = vector.reduction <or>
+// CHECK: scf.if %[[ANY]]
+// CHECK-NEXT: math.sin
+// CHECK-NEXT: arith.select
+func.func @only_huge_angles_call_libm(%x: vector<8xf32>) -> vector<8xf32> {
+  %y = math.sin %x : vector<8xf32>
+  return %y : vector<8xf32>
 }

@@ -1,5 +1,6 @@
 // A loop's memory does not grow with its trip count. Each tensor has 400 bytes.
 
+// UNSUPPORTED: emulated
 // DEFINE: %{run} = nn-runner %s --input=random:100 --input=random:500..500 --benchmark=1 --json
 // RUN: %{run} --entry=while | FileCheck %s
 // RUN: %{run} --entry=branch_in_a_loop | FileCheck %s

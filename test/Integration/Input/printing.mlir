@@ -13,7 +13,7 @@
 // RESULT: error: --entry-point-result=void, but @start returns f32
 
 // A device prints on every call, also once it could replay a graph.
-// RUN: nn-runner %s -e greet --benchmark=4 | FileCheck %s --check-prefix=CALLS
+// RUN: %if !emulated %{ nn-runner %s -e greet --benchmark=4 | FileCheck %s --check-prefix=CALLS %}
 // CALLS-COUNT-5: hello
 func.func @greet() {
   vector.print str "hello\n"

@@ -26,6 +26,14 @@ def ScheduleCpuKernelsPass
                            "::mlir::vector::VectorDialect"];
 }
 
+def OutlineTripsPass : Pass<"nn-outline-trips", "::mlir::ModuleOp"> {
+  let summary = "Internal: make a task of each trip of a loop over blocks";
+  let description = [{
+    The body of a loop with independent trips becomes a function, which has its
+    own temporaries and runs its kernels on its own thread.
+  }];
+}
+
 def ProfileKernelsPass : Pass<"nn-profile-kernels", "::mlir::ModuleOp"> {
   let summary = "Internal: report each launch to a profiler";
   let description = [{

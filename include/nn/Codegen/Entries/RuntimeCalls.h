@@ -44,6 +44,9 @@ protected:
   LLVM::LLVMFuncOp replaceFunction(func::FuncOp function, const Twine &name,
                                    Type result, ArrayRef<Type> arguments);
 
+  /// A function that returns nothing leaves its failure in the context.
+  void lowerBody(LLVM::LLVMFuncOp function, Value ownContext);
+
   /// Calls the runtime with the context and `operands`. `result` may be null.
   Value call(StringRef name, Type result, ValueRange operands);
   /// Splits the block here. By default, the other way returns the status.
@@ -80,6 +83,7 @@ protected:
   Value context;
 
 private:
+  bool isTask();
   Block *getFailureExit();
   SmallVector<Value> allExtents(MemRefType type, ValueRange dynamic);
   Value field(Value tensors, uint64_t position, size_t offset);

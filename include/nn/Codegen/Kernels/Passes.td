@@ -25,6 +25,17 @@ def WidenContractionsPass
   }];
 }
 
+def BlockRowsPass : Pass<"nn-block-rows", "::mlir::func::FuncOp"> {
+  let summary = "Internal: run chains of kernels a block of rows at a time";
+  let description = [{
+    Finds the axes that run through many ops, across contractions and reshapes.
+    Ops that need only the same rows of each other move into one loop over blocks
+    that fit the cache. Its trips are independent, and a CPU runs them as tasks.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::scf::SCFDialect"];
+}
+
 def DecomposePadsPass : Pass<"nn-decompose-pads", "::mlir::func::FuncOp"> {
   let summary = "Internal: turn pads and concatenations into slice insertions";
   let description = [{

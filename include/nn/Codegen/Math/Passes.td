@@ -9,13 +9,13 @@ def ApproximateMathPass : Pass<"nn-approximate-math"> {
   let summary = "Internal: expand elementary functions into arithmetic";
   let description = [{
     Rewrites `math` ops on scalars and vectors into `arith` ops and `math.fma`,
-    with no branch, table or call. A value therefore has the same bits at every
+    with no table. A value therefore has the same bits at every
     vector width, and on every processor.
 
     | Op | Error in f32, ulp | Error in f64, ulp |
     |---|---|---|
     | `exp`, `log`, `log1p` | 1 | 1 |
-    | `rsqrt` | 1.5 | 1.5 |
+    | `cos`, `rsqrt`, `sin` | 1.5 | 1.5 |
     | `expm1` | 2 | 2.5 |
     | `erf`, `tanh` | 3 | 3 |
     | `erfc` | 7 | 12 |
@@ -24,10 +24,19 @@ def ApproximateMathPass : Pass<"nn-approximate-math"> {
     infinities and signed zeros give what C's functions give. f16 and bf16 are
     computed in f32.
 
+    Only an angle of over 2^17 in f32, or 2^30 in f64, takes a branch to libm.
+
     `clampf`, `isinf` and `isnormal` are expanded exactly. Other ops are left
     for LLVM's intrinsics and libm.
   }];
+  let options = [
+    Option<"sines", "sines", "bool", "true",
+           "Expand `sin` and `cos`, which a GPU's library does well">
+  ];
   let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::LLVM::LLVMDialect",
+                           "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect",
                            "::mlir::math::MathDialect"];
 }
 

@@ -9,6 +9,9 @@
 
 namespace mlir::nn {
 
+/// On a result of static shape for which the caller may have no buffer yet.
+inline constexpr StringLiteral kPlacedLate = "nn_kernel.placed_late";
+
 /// Keeps each carried buffer of `loop` where it starts, so that the arena need
 /// not grow with the trip count. The loop must own its initial buffers.
 void pinCarriedBuffers(scf::ForOp loop, SymbolTable &kernels);

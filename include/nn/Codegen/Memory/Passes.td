@@ -22,10 +22,15 @@ def PlanMemoryPass : Pass<"nn-plan-memory", "::mlir::func::FuncOp"> {
   let description = [{
     Temporaries of static size get offsets, and share them when their lifetimes
     do not overlap. The others are released after their last use.
+
+    With `frugal-bytes`, so are large temporaries and arguments outside loops,
+    and a large result asks for its memory only when it is first written.
   }];
   let options = [
     Option<"separate", "separate", "bool", "false",
            "Allocate each temporary by itself, so that it can be guarded">,
+    Option<"frugalBytes", "frugal-bytes", "int64_t", "0",
+           "Hold tensors of this size only from their first use to their last">,
     Option<"gpu", "gpu", "bool", "false",
            "Align for a GPU, and reuse memory late so that kernels can overlap">
   ];

@@ -20,6 +20,13 @@
 
 namespace mlir::nn::kernel {
 
+/// On an `scf.for` from 0 in steps of 1, whose trips may run at the same time.
+inline constexpr llvm::StringLiteral kIndependentTrips =
+    "nn_kernel.independent_trips";
+/// On the task that is one such trip.
+inline constexpr llvm::StringLiteral kLaunchesKernels =
+    "nn_kernel.launches_kernels";
+
 /// Whether a tensor can hold elements of this type.
 bool isStorable(Type element);
 

@@ -29,9 +29,15 @@ void registerHostTarget();
 /// Returns the name of the plainest processor of the host's architecture.
 StringRef getBaselineProcessor();
 
-/// Returns the features of `cpu`, which is "native" or LLVM's name for a
-/// processor of the host's architecture.
+/// Whether `cpu` is an AArch64 processor, and the host is not.
+bool isCrossCompiled(StringRef cpu);
+
+/// Returns the features of `cpu`, which is "native", "aarch64" or LLVM's name
+/// for a processor.
 llvm::Expected<std::vector<std::string>> getProcessorFeatures(StringRef cpu);
+
+/// Fails if code for `cpu` may use an instruction that the host lacks.
+llvm::Error checkRunsHere(StringRef cpu);
 
 /// Compiles a module of the llvm dialect for `cpu`. A large one is compiled in
 /// parallel, to several objects that must be linked together.

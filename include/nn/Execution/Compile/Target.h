@@ -40,6 +40,8 @@ struct TargetOptions {
   bool remarks = false;
   /// Whether a CPU's temporaries stay out of the arena, as guard pages need.
   bool separatesTemporaries = false;
+  /// If not zero, a CPU holds tensors this large only while they are in use.
+  int64_t frugalBytes = 0;
   // The rest are as for `--nn-lower-to-nvvm`.
   std::string chip = "sm_90";
   CudnnMode cudnn = CudnnMode::Auto;

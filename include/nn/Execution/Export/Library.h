@@ -14,8 +14,11 @@
 namespace mlir::nn {
 
 struct LibraryOptions {
-  /// DIRECTORY/libNAME.so. The header goes to DIRECTORY/NAME.h.
+  /// libNAME.so or libNAME.a. NAME.h, NAME.pc and NAMEConfig.cmake go beside
+  /// it.
   std::string path;
+  /// Where to write the program too, if anywhere. A .mlirbc file is bytecode.
+  std::string programPath;
   CompileOptions compile;
   /// The C++ compiler that links the library. Empty means to look for one.
   std::string linker;
@@ -30,10 +33,15 @@ std::string getRuntimeDirectory(StringRef toolPath);
 /// `chip` means the default.
 void prepareForLibrary(TargetOptions &target, StringRef cpu, StringRef chip);
 
-/// Lowers `module` in place, and writes both a library that exports `functions`
-/// and its header, or else neither.
+/// Lowers `module` in place, and writes all the files of a library that exports
+/// `functions`, or else none.
 llvm::Error writeLibrary(ModuleOp module, ArrayRef<Signature> functions,
                          const LibraryOptions &options, TimingScope &timing);
+
+/// The same for an executable at `options.path`, which serves calls of
+/// `functions` as nn/Runtime/CallServer.h describes.
+llvm::Error writeCallServer(ModuleOp module, ArrayRef<Signature> functions,
+                            const LibraryOptions &options, TimingScope &timing);
 
 } // namespace mlir::nn
 

@@ -10,6 +10,8 @@
 #include "nn/Runtime/Buffer.h"
 #include "llvm/Support/Error.h"
 
+#include <functional>
+#include <type_traits>
 #include <vector>
 
 namespace mlir::nn {
@@ -20,12 +22,14 @@ using Tensors = std::vector<HostTensor>;
 /// tensors stay in place between runs, and cross only when asked to.
 class Call {
 public:
+  using Entry = std::function<std::remove_pointer_t<NnEntry>>;
+
   /// Whether a result may overwrite the argument that has its name and type.
   enum class Donation { None, ByName };
 
   /// Checks the arguments and allocates the results. `function` and `machine`
   /// must outlive the call.
-  static llvm::Expected<Call> prepare(const Signature &function, NnEntry entry,
+  static llvm::Expected<Call> prepare(const Signature &function, Entry entry,
                                       const Machine &machine, Tensors arguments,
                                       Donation donation = Donation::None);
 
@@ -55,7 +59,7 @@ private:
   llvm::Error placeArguments();
 
   const Signature *function = nullptr;
-  NnEntry entry = nullptr;
+  Entry entry;
   const Machine *machine = nullptr;
   /// A result of dynamic shape is null: the context lends its memory.
   Tensors arguments, results;

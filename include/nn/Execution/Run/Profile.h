@@ -57,6 +57,8 @@ private:
 class Profile {
 public:
   struct Totals {
+    void add(const Totals &other);
+
     int64_t launches = 0;
     double seconds = 0, operations = 0, bytes = 0;
   };
@@ -107,10 +109,16 @@ private:
     return std::chrono::duration<double>(Clock::now() - start).count();
   }
   bool isTracing() const { return keepsSlices && slices.size() < maxSlices; }
+  void report(const Slice &kernel, const Totals &work);
+  NnStatus runTrips(NnContext *context, NnTask task, const void *captures,
+                    int64_t count);
+  NnStatus runTasks(NnContext *context, NnTask task, const void *captures,
+                    int64_t count);
   void addTask(double begin, double end);
+  void keepShares();
 
   ArrayRef<KernelSite> sites;
-  bool keepsSlices;
+  bool keepsSlices, isInKernel = false;
   Clock::time_point start = Clock::now();
   std::vector<Totals> totals;
   Totals calls, launch;

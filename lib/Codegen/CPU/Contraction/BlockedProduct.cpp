@@ -21,9 +21,11 @@ using namespace mlir::nn::schedule;
 static constexpr int64_t kLeastResults = 49152, kLeastSide = 96;
 /// A smaller operand stays in the cache when it is packed whole.
 static constexpr int64_t kLeastOperandBytes = int64_t(512) * 1024;
+/// So many rows repay packing the columns whole and only once, up to this size.
+static constexpr int64_t kTallRows = 768, kMostWholeBytes = int64_t(4) << 20;
 /// What a task may take of its stack, and of the second cache.
-static constexpr int64_t kMostStackBytes = int64_t(448) * 1024,
-                         kCacheShares = 3;
+static constexpr int64_t kMostStackBytes = int64_t(640) * 1024,
+                         kCacheShares = 2;
 /// A guess at a dynamic extent.
 static constexpr int64_t kTypicalExtent = 256;
 /// What it costs to fetch one element, in fused multiply-adds of one lane.
@@ -56,7 +58,6 @@ private:
   };
 
   void chooseBlocks();
-  Access allocate(int64_t size, ArrayRef<Index> strides);
   Index addressOf(const Access &operand, const TileSide &side, Index tile,
                   Index term) const;
   Stripes stripesOf(const Access &operand, const TileSide &side, Index tile,
@@ -64,6 +65,9 @@ private:
   void prefetch(const Stripes &stripes, Index turn, int64_t turns,
                 bool isWrite = false);
   void packColumns(const Block &block);
+  int64_t packedRowCount() const;
+  Index firstPackedRow(const Block &block) const;
+  void packRows(const Block &block);
   TileOperand placeRows(const Block &block, Index tile, bool fits);
   void prefetchAhead(const Block &block, Index tile, Index panel, Index chunk);
   void addTile(const Block &block, const TileOperand &left, Index tile,
@@ -80,8 +84,10 @@ BlockedProduct::BlockedProduct(Emitter &emitter, const Nest &planned,
     : TiledContraction(emitter, planned, plan), summed(reduced.front()),
       bytes(kernel::storedBytes(element)) {
   int64_t terms = extentOf(nest, summed);
-  int64_t blocks = std::max<int64_t>(
-      std::lround(static_cast<double>(terms) / kBlockSteps), 1);
+  // Two operands that run across the sum would crowd into few cache sets.
+  double wanted = kBlockSteps / (plan.rows.isPacked ? 2 : 1);
+  int64_t blocks =
+      std::max<int64_t>(std::lround(static_cast<double>(terms) / wanted), 1);
   depth = llvm::alignTo(llvm::divideCeilSigned(terms, blocks), kChunkSteps);
   isOneBlock = blocks == 1 && nest.loops[summed].extent.constant();
   chooseBlocks();
@@ -99,14 +105,16 @@ void BlockedProduct::chooseBlocks() {
   double least = std::numeric_limits<double>::infinity();
   for (int64_t across = 1; across <= panels; ++across)
     for (int64_t down = 1; down <= std::min<int64_t>(tiles, 256); ++down) {
-      if (across * width * (depth + (isOneBlock ? 0 : down * height)) > room)
+      if (across * width * (depth + (isOneBlock ? 0 : down * height)) +
+              (plan.rows.isPacked ? down * height * depth : 0) >
+          room)
         break;
       int64_t tasks = llvm::divideCeilSigned(tiles, down) *
                       llvm::divideCeilSigned(panels, across);
-      // A core may well be half a task late.
+      // Cores do not start together, nor run at quite the same speed.
       double turns = static_cast<double>(
                          llvm::divideCeilSigned(tasks, emitter.target.cores)) +
-                     0.25;
+                     0.1;
       auto m = static_cast<double>(down * height),
            n = static_cast<double>(across * width);
       double cost =
@@ -116,12 +124,6 @@ void BlockedProduct::chooseBlocks() {
         std::tie(least, tilesPerBlock, panelsPerBlock) =
             std::tuple(cost, down, across);
     }
-}
-
-Access BlockedProduct::allocate(int64_t size, ArrayRef<Index> strides) {
-  Value buffer = memref::AllocaOp::create(b, MemRefType::get({size}, element),
-                                          b.getI64IntegerAttr(kCacheLineBytes));
-  return {buffer, element, 0, SmallVector<Index>(strides)};
 }
 
 Index BlockedProduct::addressOf(const Access &operand, const TileSide &side,
@@ -198,6 +200,32 @@ void BlockedProduct::packColumns(const Block &block) {
             });
 }
 
+int64_t BlockedProduct::packedRowCount() const {
+  return std::clamp(tilesPerBlock * plan.rows.size, lanes,
+                    extentOf(nest, plan.rows.loop));
+}
+
+/// The last block steps back to fit, as its last tile does.
+Index BlockedProduct::firstPackedRow(const Block &block) const {
+  return min(block.tiles.begin * plan.rows.size,
+             nest.loops[plan.rows.loop].extent - packedRowCount());
+}
+
+/// The copy keeps the operand's order, but its terms lie close together.
+void BlockedProduct::packRows(const Block &block) {
+  const Access &from = rows(), &to = block.left;
+  Index origin = from.offset + firstPackedRow(block);
+  int64_t count = packedRowCount();
+  emitEach(b, {0, block.terms.size}, [&](Index term) {
+    Index source = origin + (block.terms.begin + term) * from.strides[summed];
+    for (int64_t row = 0; row < count; row += lanes) {
+      int64_t place = std::min(row, count - lanes);
+      store(b, load(b, from, source + place, 1, lanes), to,
+            to.address({term}) + place, 1);
+    }
+  });
+}
+
 /// Unless the loop `fits` a tile, its last row is repeated.
 TileOperand BlockedProduct::placeRows(const Block &block, Index tile,
                                       bool fits) {
@@ -206,12 +234,7 @@ TileOperand BlockedProduct::placeRows(const Block &block, Index tile,
   TileOperand left{{from.storage, element, origin, {1}}, {}, {}};
   if (plan.rows.isPacked) {
     left.access = block.left;
-    emitEach(b, {0, block.terms.size}, [&](Index term) {
-      store(b,
-            load(b, from, origin + term * from.strides[summed], 1,
-                 plan.rows.size),
-            block.left, block.left.address({term}), 1);
-    });
+    left.access.offset = tileStart(plan.rows, tile) - firstPackedRow(block);
   }
   Index last = nest.loops[plan.rows.loop].extent - 1;
   for (Index row : llvm::seq(plan.rows.size))
@@ -225,18 +248,21 @@ void BlockedProduct::prefetchAhead(const Block &block, Index tile, Index panel,
                                    Index chunk) {
   int64_t chunks = depth / kChunkSteps, perTile = chunks * panelsPerBlock;
   Index turn = panel * chunks + chunk, row = block.tiles.begin + tile;
-  // Tiles of packed rows share lines.
-  int64_t ahead =
-      plan.rows.isPacked
-          ? llvm::divideCeilSigned(kCacheLineBytes / bytes, plan.rows.size)
-          : 1;
-  prefetch(stripesOf(rows(), plan.rows, row + ahead, 1, block.terms.begin),
-           turn, perTile);
+  if (!plan.rows.isPacked)
+    prefetch(stripesOf(rows(), plan.rows, row + 1, 1, block.terms.begin), turn,
+             perTile);
   emitEither(b, block.isLast, [&](bool isLast) {
+    auto fetchNext = [&](const Access &operand, const TileSide &side,
+                         Index first, int64_t count) {
+      prefetch(
+          stripesOf(operand, side, first, count, block.terms.begin + depth),
+          tile * perTile + turn, tilesPerBlock * perTile);
+    };
+    if (!isLast && plan.rows.isPacked)
+      fetchNext(rows(), plan.rows, block.tiles.begin, tilesPerBlock);
     if (!isLast)
-      return prefetch(stripesOf(columns(), plan.columns, block.panels.begin,
-                                panelsPerBlock, block.terms.begin + depth),
-                      tile * perTile + turn, tilesPerBlock * perTile);
+      return fetchNext(columns(), plan.columns, block.panels.begin,
+                       panelsPerBlock);
     SmallVector<Index> corner(nest.loops.size());
     corner[plan.rows.loop] = row * plan.rows.size;
     corner[plan.columns.loop] =
@@ -306,7 +332,10 @@ void BlockedProduct::emit() {
             isEven ? Index(size) : min(size, extent - number * size)};
   };
   emitTasks(b, ceilDiv(tiles, tilesPerBlock) * across, [&](Index task) {
-    Access left = allocate(depth * height, {height});
+    // An odd count of lines between two terms spreads them over the cache.
+    int64_t line = kCacheLineBytes / bytes;
+    int64_t pitch = (llvm::divideCeilSigned(packedRowCount(), line) | 1) * line;
+    Access left = allocate(plan.rows.isPacked ? depth * pitch : 1, {pitch});
     Access right =
         allocate(panelsPerBlock * depth * width, {depth * width, width, 1});
     Access sums = allocate((isOneBlock ? 1 : tilesPerBlock * panelsPerBlock) *
@@ -322,6 +351,8 @@ void BlockedProduct::emit() {
                   number == 0,
                   number == blocks - 1};
       packColumns(block);
+      if (plan.rows.isPacked)
+        packRows(block);
       emitEither(b, nest.loops[plan.rows.loop].extent >= height,
                  [&](bool fits) {
                    emitEach(b, {0, block.tiles.size}, [&](Index tile) {
@@ -363,10 +394,18 @@ std::optional<ContractionPlan> cpu::planBlockedProduct(const Emitter &emitter,
   bool canReadColumns =
       runsAlong(columns, across) ||
       (runsAlong(columns, summed) && isStatic(summed) && k % kChunkSteps == 0);
+  int64_t bytes = kernel::storedBytes(rows.element);
   int64_t packed = k * (runsAlong(rows, summed) ? n : std::max(m, n));
-  if (!canReadRows || !canReadColumns || !isStatic(across) ||
-      std::min({m, n, k}) < kLeastSide || m * n < kLeastResults ||
-      packed * kernel::storedBytes(rows.element) < kLeastOperandBytes ||
+  // Partial results that stay in the cache need no copy of the rows.
+  bool isLongSum = !runsAlong(rows, summed) && k >= 2 * std::max(m, n) &&
+                   m * n * bytes <= emitter.target.l2Bytes / 4;
+  // Rows of the result that are a page apart need this schedule's prefetching.
+  bool isTall = runsAlong(rows, summed) && m >= kTallRows &&
+                k <= kMaxDirectSteps && k * n * bytes <= kMostWholeBytes &&
+                n * bytes % 4096 != 0;
+  if (isLongSum || isTall || !canReadRows || !canReadColumns ||
+      !isStatic(across) || std::min({m, n, k}) < kLeastSide ||
+      m * n < kLeastResults || packed * bytes < kLeastOperandBytes ||
       emitter.target.lanes(rows.element) > kChunkSteps)
     return std::nullopt;
   return planContraction(emitter, nest, kBlockSteps, /*isBlocked=*/true);

@@ -2,7 +2,9 @@
 
 #include "ContractionPlan.h"
 
+#include "Invariants.h"
 #include "Packing.h"
+#include "Target.h"
 #include "nn/Codegen/Schedule/Variation.h"
 
 #include "nn/Dialect/Kernel/KernelOps.h"
@@ -16,7 +18,6 @@ using namespace mlir::nn::schedule;
 
 // The cores of the last decade agree on these.
 static constexpr double kFmasPerCycle = 2;
-static constexpr double kLoadsPerCycle = 2;
 static constexpr double kFmaLatency = 4;
 /// Steps this far apart defeat the prefetcher and crowd into few cache sets.
 static constexpr int64_t kScatteredBytes = 512;
@@ -24,13 +25,24 @@ static constexpr int64_t kScatteredBytes = 512;
 /// or more, and the columns stream through it too.
 static constexpr int64_t kCacheWayBytes = 4096;
 static constexpr int64_t kRowsPerCacheSet = 6;
+/// A staged block of columns stays in that cache.
+static constexpr double kStagedBytes = 32768;
+/// A larger one comes from the second cache at this rate.
+static constexpr double kStreamedBytesPerCycle = 24;
 
 // The rest were fitted to timings. These are in cycles.
 /// A loop's own counter and branch.
 static constexpr double kLoopCycles = 0.25;
+namespace {
 /// Loads compete for cache bandwidth even when they have ports to spare, and a
 /// column, which comes from further out, costs more than a row.
-static constexpr double kRowLoadCycles = 0.02, kColumnLoadCycles = 0.1;
+struct LoadCosts {
+  double perCycle, row, column;
+};
+} // namespace
+/// Loads of a whole line cannot keep both ports busy beside FMAs.
+static constexpr LoadCosts kShortLoads{2, 0.02, 0.1},
+    kLineLoads{1.25, 0.2, 0.3};
 /// What a row costs in addition when it is loaded as a vector.
 static constexpr double kRowVectorCycles = 0.2;
 static constexpr double kTileSetupCycles = 25, kDotTileSetupCycles = 40;
@@ -50,7 +62,7 @@ static constexpr double kTilesPerDynamicPair = 2.5;
 /// The share of its packing that an operand pays if a dynamic loop reuses it.
 static constexpr double kAmortizedShare = 0.1;
 /// How often a scattered operand must be read to repay packing it.
-static constexpr double kReuseToPack = 8;
+static constexpr double kReuseToPack = 8, kReuseToStage = 4;
 
 namespace {
 class Planner {
@@ -68,12 +80,16 @@ public:
 private:
   void tryLoops(unsigned rowLoop, unsigned columnLoop);
   void tryTile(ContractionPlan plan, double finishCycles);
-  bool isScattered(const Access &operand) const;
-  bool overflowsCache(const Access &operand) const;
+  bool isScattered(const Access &operand,
+                   int64_t bytes = kScatteredBytes) const;
+  bool straddlesLines(const TileSide &side) const;
+  bool overflowsCache(const Access &operand, double count) const;
   void tryDotProducts(ContractionPlan plan, double finishCycles);
+  double cyclesPerStep(double height, double width, double taps = 1) const;
   double countTiles(const ContractionPlan &plan) const;
   double packingCycles(const Access &operand, unsigned loop) const;
   int64_t contiguousTerms() const;
+  std::optional<Taps> findTaps(unsigned rowLoop) const;
   int64_t rowsInOneSet(const TileSide &side) const;
   void consider(const ContractionPlan &plan);
 
@@ -87,23 +103,31 @@ private:
 };
 } // namespace
 
-bool Planner::isScattered(const Access &operand) const {
+bool Planner::isScattered(const Access &operand, int64_t bytes) const {
   return llvm::all_of(nest.reductionLoops(), [&](unsigned loop) {
     return operand.distance(loop) * kernel::storedBytes(operand.element) >=
-           kScatteredBytes;
+           bytes;
   });
 }
 
-/// Whether a tile's steps fall into so few sets of the second cache that the
+/// Whether most vectors of columns would take two loads each.
+bool Planner::straddlesLines(const TileSide &side) const {
+  return llvm::any_of(loopsMoving(columns), [&](unsigned loop) {
+    return loop != side.loop &&
+           columns.strides[loop].constant().value_or(1) % lanes != 0;
+  });
+}
+
+/// Whether `count` steps fall into so few sets of the second cache that the
 /// next tile finds them gone.
-bool Planner::overflowsCache(const Access &operand) const {
+bool Planner::overflowsCache(const Access &operand, double count) const {
   int64_t spacing = 0;
   for (unsigned loop : nest.reductionLoops())
     spacing = std::gcd(spacing, operand.strides[loop].constant().value_or(1));
   spacing = std::gcd(spacing * kernel::storedBytes(operand.element),
                      emitter.target.l2Bytes);
   return spacing >= kScatteredBytes &&
-         steps * static_cast<double>(spacing) >
+         count * static_cast<double>(spacing) >
              static_cast<double>(emitter.target.l2Bytes) / 2;
 }
 
@@ -128,7 +152,9 @@ double Planner::packingCycles(const Access &operand, unsigned loop) const {
   });
   return nest.typicalPoints(loopsMoving(operand)) *
          (operand.distance(loop) == 1 ? kDensePackCycles : kStridedPackCycles) *
-         (isAmortized ? kAmortizedShare : 1);
+         (isInvariant(nest, operand) ? 0
+          : isAmortized              ? kAmortizedShare
+                                     : 1);
 }
 
 /// How many terms of the sum lie side by side in the rows' operand.
@@ -144,6 +170,24 @@ int64_t Planner::contiguousTerms() const {
   return run;
 }
 
+/// Shorter loads are cheap, and the taps would take registers from the sums.
+std::optional<Taps> Planner::findTaps(unsigned rowLoop) const {
+  std::optional<int64_t> rowStride = rows.strides[rowLoop].constant();
+  if (!isWhole || !rowStride || !nest.loops[rowLoop].extent.constant() ||
+      emitter.target.vectorBytes < kCacheLineBytes)
+    return std::nullopt;
+  for (unsigned loop : nest.reductionLoops()) {
+    int64_t stride = rows.strides[loop].constant().value_or(0);
+    int64_t extent = nest.loops[loop].extent.constant().value_or(0);
+    if (stride == 0 || *rowStride % stride != 0)
+      continue;
+    int64_t run = std::abs(*rowStride / stride);
+    if (extent > run && extent % run == 0)
+      return Taps{loop, extent / run, *rowStride / stride / run};
+  }
+  return std::nullopt;
+}
+
 int64_t Planner::rowsInOneSet(const TileSide &side) const {
   int64_t bytes = rows.strides[side.loop].constant().value_or(1) *
                   kernel::storedBytes(rows.element);
@@ -155,11 +199,14 @@ void Planner::consider(const ContractionPlan &plan) {
     best = plan;
 }
 
-static double cyclesPerStep(double height, double width) {
+double Planner::cyclesPerStep(double height, double width, double taps) const {
+  LoadCosts loads =
+      emitter.target.vectorBytes < kCacheLineBytes ? kShortLoads : kLineLoads;
+  double rowLoads = (height + taps - 1) / taps;
   return std::max({height * width / kFmasPerCycle,
-                   (height + width) / kLoadsPerCycle,
+                   (rowLoads + width) / loads.perCycle,
                    kFmaLatency + kLoopCycles}) +
-         kRowLoadCycles * height + kColumnLoadCycles * width;
+         loads.row * rowLoads + loads.column * width;
 }
 
 void Planner::tryDotProducts(ContractionPlan plan, double finishCycles) {
@@ -170,6 +217,7 @@ void Planner::tryDotProducts(ContractionPlan plan, double finishCycles) {
   int64_t loads = run / lanes + (run % lanes ? 2 : 0);
   auto vectors = static_cast<double>(loads);
   plan.usesDotProducts = true;
+  plan.steps = steps;
   plan.cyclesPerTile =
       steps / static_cast<double>(run) * vectors *
           (cyclesPerStep(height, width) + kRowVectorCycles * height) *
@@ -199,36 +247,59 @@ void Planner::tryTile(ContractionPlan plan, double finishCycles) {
   plan.columns.isPacked =
       !isContiguous || !isStatic ||
       ((isScattered(columns) || plan.columns.size < lanes) &&
-       columnReuse >= kReuseToPack && !hasWindows(nest, columns));
-  plan.rows.isPacked = isScattered(rows) && rowReuse >= kReuseToPack &&
-                       !hasWindows(nest, rows) &&
+       (columnReuse >= kReuseToPack || isInvariant(nest, columns)) &&
+       !hasWindows(nest, columns));
+  plan.steps = steps;
+  bool isLongSum = !isWhole && !isBlocked;
+  if (isLongSum && isContiguous && isStatic && plan.columns.size >= lanes) {
+    double rowTiles = 1 / height;
+    for (unsigned loop : nest.parallelLoops())
+      rowTiles *= columns.moves(loop) ? 1 : nest.typicalPoints(loop);
+    plan.columns.isPacked = false;
+    plan.stagesColumns =
+        rowTiles >= kReuseToStage &&
+        (isScattered(columns, 2 * plan.columns.size *
+                                  kernel::storedBytes(columns.element)) ||
+         straddlesLines(plan.columns));
+    if (plan.stagesColumns)
+      plan.steps = std::min(
+          steps, std::floor(kStagedBytes / vectors /
+                            static_cast<double>(emitter.target.vectorBytes)));
+  }
+  plan.rows.isPacked = plan.taps.count == 1 && isScattered(rows) &&
+                       (!isLongSum || overflowsCache(rows, plan.steps)) &&
+                       rowReuse >= kReuseToPack && !hasWindows(nest, rows) &&
                        nest.loops[plan.rows.loop].extent.constant();
   if (isBlocked) {
     plan.isBlocked = plan.columns.isPacked = true;
     plan.rows.isPacked = contiguousTerms() == 1;
-    // A tile's rows are copied with one load.
-    if (plan.columns.size % lanes ||
-        (plan.rows.isPacked &&
-         (plan.rows.size > lanes || !llvm::isPowerOf2_64(plan.rows.size))))
+    if (plan.columns.size % lanes)
       return;
   }
 
-  double perStep = cyclesPerStep(height, vectors);
+  double perStep =
+      cyclesPerStep(height, vectors, static_cast<double>(plan.taps.count));
+  double stepBytes = vectors * static_cast<double>(emitter.target.vectorBytes);
+  if (plan.steps * stepBytes > kStagedBytes)
+    perStep = std::max(perStep, stepBytes / kStreamedBytesPerCycle);
   if (!plan.rows.isPacked && rowsInOneSet(plan.rows) > kRowsPerCacheSet)
     perStep *= kSetConflictPenalty;
-  if ((!plan.rows.isPacked && overflowsCache(rows)) ||
-      (!plan.columns.isPacked && columnReuse > 1 && overflowsCache(columns)))
+  if ((!plan.rows.isPacked && overflowsCache(rows, plan.steps)) ||
+      (!plan.columns.isPacked && !plan.stagesColumns && columnReuse > 1 &&
+       overflowsCache(columns, plan.steps)))
     perStep *= kCacheOverflowPenalty;
   // Rows a dynamic distance apart take registers, and are seldom neighbours.
   if (!rows.strides[plan.rows.loop].constant() && !plan.rows.isPacked)
     perStep *= kDynamicStridePenalty;
   if (plan.columns.size < lanes && !plan.columns.isPacked)
     perStep += 1;
-  plan.cyclesPerTile = steps * perStep + kTileSetupCycles +
+  plan.cyclesPerTile = plan.steps * perStep + kTileSetupCycles +
                        height * vectors * (1 + finishCycles);
-  plan.cycles = tiles * terms / steps * plan.cyclesPerTile;
+  plan.cycles = tiles * terms / plan.steps * plan.cyclesPerTile;
   if (plan.columns.isPacked)
     plan.cycles += packingCycles(columns, plan.columns.loop);
+  if (plan.stagesColumns)
+    plan.cycles += columnElements / static_cast<double>(lanes);
   if (plan.rows.isPacked)
     plan.cycles += packingCycles(rows, plan.rows.loop);
   consider(plan);
@@ -256,6 +327,16 @@ void Planner::tryLoops(unsigned rowLoop, unsigned columnLoop) {
       tryTile(
           {{rowLoop, height}, {columnLoop, std::min(width, vectors * lanes)}},
           finishCycles);
+
+  // All the taps' columns stay in registers.
+  if (std::optional<Taps> taps = findTaps(rowLoop))
+    for (int64_t vectors = 1; (vectors - 1) * lanes < width; ++vectors)
+      for (int64_t height : heightsFor(vectors))
+        if ((height + taps->count) * vectors < registers)
+          tryTile({{rowLoop, height},
+                   {columnLoop, std::min(width, vectors * lanes)},
+                   *taps},
+                  finishCycles);
 
   // Dot products read both operands along the sum.
   bool canRead = llvm::all_of(nest.reductionLoops(), [&](unsigned loop) {

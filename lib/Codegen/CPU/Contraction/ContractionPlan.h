@@ -18,6 +18,11 @@
 
 namespace mlir::nn::cpu {
 
+/// The longest sum that one register takes whole.
+inline constexpr int64_t kMaxDirectSteps = 2048;
+/// The most steps of a long sum between two additions to its partial result.
+inline constexpr double kBlockSteps = 256;
+
 /// One side of the tile.
 struct TileSide {
   /// The parallel loop that the side runs along; only its operand moves there.
@@ -27,11 +32,26 @@ struct TileSide {
   bool isPacked = false;
 };
 
+/// A window that slides along the rows, so that one element serves a row for
+/// each of its taps. `loop` is cut into `count` runs, which are summed
+/// together.
+struct Taps {
+  unsigned loop = 0;
+  int64_t count = 1;
+  /// How many rows further on each tap reads: 1 or -1.
+  int64_t shift = 1;
+};
+
 struct ContractionPlan {
   TileSide rows, columns;
+  Taps taps = {};
   bool usesDotProducts = false;
+  /// Whether a long sum copies each block of a panel of columns to the stack.
+  bool stagesColumns = false;
   /// Whether each task packs its own blocks. See BlockedProduct.h.
   bool isBlocked = false;
+  /// The steps that a tile takes before it is finished.
+  double steps = 0;
   double cyclesPerTile = 0;
   double cycles = 0;
 };

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "BlockedProduct.h"
+#include "LongSum.h"
 #include "Packing.h"
 #include "Schedules.h"
 #include "Tasks.h"
@@ -20,8 +21,6 @@ using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 using namespace mlir::nn::schedule;
 
-/// The longest sum that one register takes whole.
-static constexpr double kMaxDirectSteps = 2048;
 /// What it costs to move one result through partial results.
 static constexpr double kCombiningCycles = 0.7;
 /// Winograd's algorithm rounds worse, so it must be clearly faster.
@@ -127,6 +126,9 @@ static std::string describe(const Candidate &candidate) {
                     plan.rows.size, plan.columns.size,
                     plan.usesDotProducts ? "dot products" : "sums",
                     static_cast<int64_t>(std::min(plan.cycles, 1e18)));
+  if (plan.taps.count > 1)
+    text += llvm::formatv("; each element that it loads serves {0} taps",
+                          plan.taps.count);
   if (plan.isBlocked)
     return text + "; each task packs its own blocks";
   if (plan.rows.isPacked || plan.columns.isPacked)
@@ -139,12 +141,12 @@ static std::string describe(const Candidate &candidate) {
 
 static void emitCandidate(Emitter &emitter, const Nest &nest,
                           Candidate candidate) {
-  TiledContraction tiled(emitter, candidate.nest, candidate.plan);
   if (candidate.isPartial)
     combine(emitter, nest, candidate,
-            tiled.emitPartial(candidate.partial, candidate.size));
+            emitLongSum(emitter, candidate.nest, candidate.plan,
+                        candidate.partial, candidate.size));
   else
-    tiled.emitDirect();
+    TiledContraction(emitter, candidate.nest, candidate.plan).emitDirect();
 }
 
 LogicalResult cpu::scheduleContraction(Emitter &emitter, Nest nest,
@@ -183,7 +185,7 @@ LogicalResult cpu::scheduleContraction(Emitter &emitter, Nest nest,
   // The length of a dynamic sum picks the schedule at run time.
   Condition isDirect = direct.has_value();
   if (direct && !steps.constant())
-    isDirect = steps <= static_cast<int64_t>(kMaxDirectSteps);
+    isDirect = steps <= kMaxDirectSteps;
   if (!partial && isDirect.constant() != true)
     return failure();
   emitter.explanation =

@@ -25,6 +25,15 @@ schedule::Carried sumOuterProducts(schedule::Emitter &emitter,
                                    const TileOperand &columns, int64_t lanes,
                                    ArrayRef<schedule::Span> terms);
 
+/// The same for a window of `taps` that slides along the rows. `columns` has
+/// the vectors of each tap in turn, and row `i` meets tap `t` at
+/// `rows.offsets[i + t]`.
+schedule::Carried sumWindowProducts(schedule::Emitter &emitter,
+                                    const TileOperand &rows,
+                                    const TileOperand &columns, int64_t lanes,
+                                    int64_t taps,
+                                    ArrayRef<schedule::Span> terms);
+
 /// The steps between two calls of `meanwhile`.
 inline constexpr int64_t kChunkSteps = 16;
 

@@ -2,26 +2,21 @@
 
 #include "TiledContraction.h"
 
+#include "Invariants.h"
+#include "Masking.h"
 #include "Packing.h"
+#include "Schedules.h"
 #include "Target.h"
 #include "Tasks.h"
 #include "nn/Codegen/Schedule/Accumulators.h"
 #include "nn/Dialect/Kernel/KernelOps.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 using namespace mlir::nn::schedule;
-
-/// The fewest blocks that repay a partial result of their own.
-static constexpr int64_t kBlocksPerPartial = 4;
-/// Enough tasks for the cores of a large machine.
-static constexpr int64_t kWantedTasks = 64;
-/// The fewest tiles that repay a task's reading a block of each operand.
-static constexpr int64_t kMinTilesPerTask = 4;
 
 TiledContraction::TiledContraction(Emitter &emitter, Nest planned,
                                    const ContractionPlan &plan)
@@ -42,12 +37,15 @@ TiledContraction::TiledContraction(Emitter &emitter, Nest planned,
   if (plan.isBlocked)
     return;
   if (plan.rows.isPacked)
-    packTiles(rows(), plan.rows);
+    packOnce(emitter, nest, rows(), [&] { packTiles(rows(), plan.rows); });
   if (plan.columns.isPacked)
-    packTiles(columns(), plan.columns);
+    packOnce(emitter, nest, columns(),
+             [&] { packTiles(columns(), plan.columns); });
   if (plan.usesDotProducts)
-    pack(emitter, nest, nest.body.reads[1],
-         llvm::to_vector(llvm::concat<unsigned>(order, reduced)));
+    packOnce(emitter, nest, columns(), [&] {
+      pack(emitter, nest, nest.body.reads[1],
+           llvm::to_vector(llvm::concat<unsigned>(order, reduced)));
+    });
   joinReductionLoops();
 }
 
@@ -70,7 +68,11 @@ void TiledContraction::packTiles(Access &operand, const TileSide &side) {
   Nest copy;
   copy.loops = nest.loops;
   copy.loops[side.loop].extent = tileCount(side);
-  copy.loops.push_back({side.size});
+  // Each term's vectors start a line.
+  bool isWide = &side == &plan.columns && side.size > lanes;
+  copy.loops.push_back(
+      {isWide ? static_cast<int64_t>(llvm::alignTo(side.size, lanes))
+              : side.size});
   auto layout = llvm::to_vector(llvm::concat<unsigned>(order, reduced));
   layout.push_back(nest.loops.size());
 
@@ -80,13 +82,19 @@ void TiledContraction::packTiles(Access &operand, const TileSide &side) {
   source.strides[side.loop] = step * side.size;
   // The slack lets a tile narrower than a vector be loaded as a whole one.
   Access packed = allocateLike(emitter, copy, source, layout, lanes);
-  auto copyTiles = [&](Index first, Index count, Index width, Index laneStep) {
+  auto describe = [&](Index first, Index count, Index width, Index laneStep) {
     copy.loops[side.loop].extent = count;
     copy.loops.back().extent = width;
     Access from = source, to = packed;
     from.offset = source.offset + tileStart(side, first) * step;
     from.strides.back() = laneStep;
     to.offset = first * packed.strides[side.loop];
+    Value value = nest.body.reads[0].value;
+    copy.body = {{{value, from}}, {{value, to}}};
+    return std::pair(from, to);
+  };
+  auto copyTiles = [&](Index first, Index count, Index width, Index laneStep) {
+    auto [from, to] = describe(first, count, width, laneStep);
     if (width.constant() && laneStep.constant() == 1 &&
         to.moves(reduced.back()))
       emitPanelCopy(emitter, copy.loops, side.loop, reduced.back(), from, to);
@@ -100,8 +108,13 @@ void TiledContraction::packTiles(Access &operand, const TileSide &side) {
     copyTiles(whole, last, side.size, step);
   } else {
     // Unused lanes get real numbers, since stray subnormals would be slow.
-    copyTiles(whole, last, side.size, 0);
-    copyTiles(whole, last, mod(extent, side.size), step);
+    describe(whole, last, side.size, step);
+    for (auto [loop, each] : llvm::enumerate(copy.loops))
+      each = {packed.moves(loop) ? each.extent : 1};
+    if (failed(scheduleTranspose(emitter, copy, mod(extent, side.size)))) {
+      copyTiles(whole, last, side.size, 0);
+      copyTiles(whole, last, mod(extent, side.size), step);
+    }
   }
   packed.strides.pop_back();
   operand = packed;
@@ -112,7 +125,9 @@ void TiledContraction::joinReductionLoops() {
   for (size_t i = reduced.size(); i-- > 1;) {
     unsigned outer = reduced[i - 1];
     unsigned inner = reduced[i];
-    if (!nest.canJoin(outer, inner))
+    bool hasTaps = plan.taps.count > 1 &&
+                   (outer == plan.taps.loop || inner == plan.taps.loop);
+    if (hasTaps || !nest.canJoin(outer, inner))
       continue;
     Index &extent = nest.loops[inner].extent;
     extent = extent * std::exchange(nest.loops[outer].extent, 1);
@@ -128,7 +143,8 @@ SmallVector<Index> TiledContraction::tileSpace(double steps) {
   double others = nest.typicalPoints(order) /
                   nest.typicalPoints(plan.columns.loop) /
                   static_cast<double>(plan.rows.size);
-  for (int64_t block = 2; block <= std::min<int64_t>(panels, 1024); ++block)
+  int64_t most = plan.stagesColumns ? 1 : std::min<int64_t>(panels, 1024);
+  for (int64_t block = 2; block <= most; ++block)
     if (panels % block == 0 &&
         panelBytes * block <= static_cast<double>(emitter.target.l2Bytes) / 2 &&
         others * panels / block >= 16)
@@ -141,17 +157,20 @@ SmallVector<Index> TiledContraction::tileSpace(double steps) {
   });
 }
 
+/// On the task's stack.
+Access TiledContraction::allocate(int64_t size, ArrayRef<Index> strides) {
+  Value buffer = memref::AllocaOp::create(b, MemRefType::get({size}, element),
+                                          b.getI64IntegerAttr(kCacheLineBytes));
+  return {buffer, element, 0, SmallVector<Index>(strides)};
+}
+
 /// The sums pass through this buffer, so that the epilogue is compiled once and
 /// not for each register.
 Access TiledContraction::allocateTile() {
   int64_t width = plan.columns.size;
   if (!plan.usesDotProducts)
     width = llvm::alignTo(width, lanes);
-  int64_t size = llvm::alignTo(plan.rows.size * width, lanes);
-  Value buffer =
-      memref::AllocaOp::create(b, MemRefType::get({size}, element),
-                               b.getI64IntegerAttr(emitter.target.vectorBytes));
-  return {buffer, element, 0, {width, 1}};
+  return allocate(llvm::alignTo(plan.rows.size * width, lanes), {width, 1});
 }
 
 TileOperand TiledContraction::locate(const Access &operand,
@@ -184,6 +203,16 @@ void TiledContraction::multiply(const TileOperand &left,
   });
 }
 
+/// The column at which each vector of a tile starts. The last steps back to
+/// fit.
+SmallVector<int64_t> TiledContraction::vectorStarts(int64_t count) const {
+  SmallVector<int64_t> starts;
+  for (int64_t start = 0; start < plan.columns.size; start += lanes)
+    starts.push_back(
+        std::max<int64_t>(std::min(start, plan.columns.size - count), 0));
+  return starts;
+}
+
 void TiledContraction::multiplyRows(const TileOperand &left, TileOperand right,
                                     ArrayRef<Span> terms, const Access &tile) {
   int64_t width = plan.columns.size;
@@ -196,16 +225,38 @@ void TiledContraction::multiplyRows(const TileOperand &left, TileOperand right,
     return;
   }
   int64_t count = plan.columns.isPacked ? lanes : std::min(lanes, width);
-  for (int64_t offset = 0; offset < width; offset += lanes)
+  SmallVector<int64_t> starts = vectorStarts(count);
+  for (auto [vector, start] : llvm::enumerate(starts))
     right.offsets.push_back(
-        std::max<int64_t>(std::min(offset, width - count), 0));
-  int64_t vectors = std::ssize(right.offsets);
-  for (auto [i, sums] :
-       llvm::enumerate(sumOuterProducts(emitter, left, right, count, terms)))
-    store(b, sums, tile,
-          tile.address(
-              {static_cast<int64_t>(i) / vectors, right.offsets[i % vectors]}),
-          1);
+        plan.stagesColumns ? static_cast<int64_t>(vector) * lanes : start);
+  int64_t vectors = std::ssize(starts);
+  for (auto [i, sums] : llvm::enumerate(
+           plan.taps.count > 1
+               ? sumWindows(left, right, count, terms)
+               : sumOuterProducts(emitter, left, right, count, terms)))
+    store(
+        b, sums, tile,
+        tile.address({static_cast<int64_t>(i) / vectors, starts[i % vectors]}),
+        1);
+}
+
+Carried TiledContraction::sumWindows(TileOperand left, TileOperand right,
+                                     int64_t count, ArrayRef<Span> allTerms) {
+  auto [loop, taps, shift] = plan.taps;
+  SmallVector<Span> terms(allTerms);
+  size_t which = llvm::find(reduced, loop) - reduced.begin();
+  Index run = terms[which].size = floorDiv(terms[which].size, taps);
+  // A window that runs against the rows starts from its last tap.
+  int64_t first = shift > 0 ? 0 : taps - 1;
+  left.offsets.clear();
+  for (int64_t place : llvm::seq(plan.rows.size + taps - 1))
+    left.offsets.push_back(rows().strides[plan.rows.loop] * (place - first));
+  SmallVector<Index> ofOneTap = std::exchange(right.offsets, {});
+  for (int64_t tap : llvm::seq(taps))
+    for (Index offset : ofOneTap)
+      right.offsets.push_back(offset + right.access.strides[which] * run *
+                                           (first + shift * tap));
+  return sumWindowProducts(emitter, left, right, count, taps, terms);
 }
 
 /// Has the lines that the epilogue needs arrive while the sums are computed.
@@ -259,11 +310,22 @@ void TiledContraction::drain(TilePosition tilePosition, const Access &tile,
   if (!columnCount.constant()) {
     Index fresh = min(width, columnCount - panel * width);
     Index vectors = floorDiv(fresh, lanes);
+    Nest finishing = nest;
+    finishing.body = {};
+    bool masks = isMaskable(finishing, plan.columns.loop);
     forEachRow([&](Index row) {
       emitLoop(b, {0, vectors}, {}, [&](Index vector, Carried none) {
         pass(row, 0, vector * lanes, lanes);
         return none;
       });
+      if (masks)
+        return emitEither(b, fresh > vectors * lanes, [&](bool hasRest) {
+          if (hasRest)
+            emitMasked(b, fresh - vectors * lanes, lanes, {}, [&] {
+              pass(row, 0, vectors * lanes, lanes);
+              return Carried();
+            });
+        });
       emitLoop(b, {vectors * lanes, mod(fresh, lanes)}, {},
                [&](Index column, Carried none) {
                  pass(row, 0, column, 1);
@@ -309,6 +371,10 @@ void TiledContraction::emitDirect() {
                  reduced.size() == 1 && rows().distance(reduced.front()) == 1 &&
                  nest.loops[reduced.front()].extent.constant() ==
                      rows().distance(plan.rows.loop);
+  // Each term of a tile's rows is in a line of its own, far from the last.
+  int64_t line = kCacheLineBytes / kernel::storedBytes(element);
+  bool isTurned = !plan.rows.isPacked && rows().distance(plan.rows.loop) == 1 &&
+                  rows().distance(reduced.back()) >= 8 * line;
   // As in a step of a recurrent layer. No hardware prefetcher follows them.
   bool readsColumnsOnce = isDense && !plan.columns.isPacked &&
                           plan.columns.size == lanes &&
@@ -328,6 +394,9 @@ void TiledContraction::emitDirect() {
         left.ahead.push_back(
             {left.access.storage, element, next, {plan.rows.size}});
       }
+      if (isTurned)
+        left.ahead.emplace_back(left.access).offset =
+            left.access.offset + 2 * line;
       TileOperand right = locate(columns(), plan.columns, position);
       if (readsColumnsOnce)
         right.ahead.emplace_back(right.access).offset =
@@ -339,85 +408,4 @@ void TiledContraction::emitDirect() {
       });
     });
   });
-}
-
-/// Adds one block of terms to `sums`, and prefetches the next.
-void TiledContraction::addBlock(ArrayRef<Span> tiles, ArrayRef<Span> terms,
-                                ArrayRef<Span> nextTerms, const Access &tile,
-                                const Access &sums, Condition isFirst) {
-  SmallVector<Index> advance;
-  for (auto [now, next] : llvm::zip_equal(terms, nextTerms))
-    advance.push_back(next.begin - now.begin);
-  auto lookAhead = [&](TileOperand &operand, Index across) {
-    operand.ahead.emplace_back(operand.access).offset =
-        operand.access.address(advance) + across;
-  };
-  forEachTile(tiles, [&](TilePosition position) {
-    TileOperand left = locate(rows(), plan.rows, position);
-    TileOperand right = locate(columns(), plan.columns, position);
-    lookAhead(left, 0);
-    // The tiles that share columns take turns at their vectors.
-    int64_t vectors = llvm::divideCeilSigned(plan.columns.size, lanes);
-    lookAhead(right, mod(position[plan.rows.loop], vectors) * lanes);
-    multiply(left, right, terms, tile);
-    drain(position, tile, [&](ArrayRef<Index> at, Value sum, Lanes which) {
-      Index address = sums.address(at);
-      Index stride = sums.strides[plan.columns.loop];
-      Value both = arith::AddFOp::create(
-          b, sum, load(b, sums, address, stride, which.count));
-      store(b, isFirst.select(sum, both), sums, address, stride);
-    });
-  });
-}
-
-Index TiledContraction::emitPartial(Access &partial, Index size) {
-  SmallVector<Index> space = tileSpace(kBlockSteps);
-  Tiling blocks(
-      llvm::map_to_vector(
-          reduced, [&](unsigned loop) { return nest.loops[loop].extent; }),
-      kBlockSteps);
-  // A task's partial results take a quarter of the second cache.
-  int64_t blockBytes = plan.rows.size * plan.columns.size * panelsPerBlock *
-                       kernel::storedBytes(element);
-  double cached = static_cast<double>(emitter.target.l2Bytes) / 4 / blockBytes;
-  int64_t wanted = llvm::divideCeilSigned(
-      kWantedTasks, Tiling(space, cached).count().constant().value_or(1));
-  // Copies that all stay in the cache are cheaper to combine.
-  bool isSmall = size.upperBound() <=
-                 emitter.target.l2Bytes / wanted / kernel::storedBytes(element);
-  Index copies = min(
-      wanted, ceilDiv(blocks.count(), kBlocksPerPartial / (isSmall ? 2 : 1)));
-
-  // A sum too short to give enough tasks is cut across its results as well.
-  // Tiling may round a task up by half.
-  Index work = copies;
-  for (Index extent : space)
-    work = work * extent;
-  Tiling parts(
-      space, min(std::max<int64_t>(static_cast<int64_t>(cached), 1),
-                 max(floorDiv(work, kWantedTasks * 3 / 2), kMinTilesPerTask)));
-
-  partial.storage = emitter.scratch(element, size * copies);
-  Access sums = nest.finish.writes.front().access;
-  sums.storage = partial.storage;
-  emitTasks(b, copies * parts.count(), [&](Index task) {
-    Access tile = allocateTile();
-    Index perCopy = parts.count().within(1, parts.count().upperBound());
-    Index copy = floorDiv(task, perCopy);
-    Index divisor = copies.within(1, wanted);
-    Index first = floorDiv(copy * blocks.count(), divisor);
-    Index end = floorDiv((copy + 1) * blocks.count(), divisor);
-    SmallVector<Span> tiles = parts.tile(mod(task, perCopy));
-    sums.offset = copy * size;
-    auto termsOf = [&](Index block) {
-      return blocks.tile(block.within(0, blocks.count().upperBound()));
-    };
-    emitLoop(b, {first, end - first}, {}, [&](Index block, Carried none) {
-      SmallVector<Span> terms = termsOf(block);
-      SmallVector<Span> nextTerms = termsOf(min(block + 1, end - 1));
-      addBlock(tiles, terms, nextTerms, tile, sums, block == first);
-      return none;
-    });
-  });
-  return copies;
 }

@@ -14,9 +14,6 @@
 
 namespace mlir::nn::cpu {
 
-/// The steps of a long sum between two additions to its partial result.
-inline constexpr double kBlockSteps = 256;
-
 class TiledContraction {
 public:
   /// Emits the tasks that pack operands.
@@ -25,8 +22,6 @@ public:
 
   /// Runs whole sums, then the nest's finishing stage.
   void emitDirect();
-  /// Leaves sums in `partial`, whose copies lie `size` apart; returns how many.
-  Index emitPartial(schedule::Access &partial, Index size);
 
 protected:
   using Access = schedule::Access;
@@ -44,6 +39,7 @@ protected:
   void packTiles(Access &operand, const TileSide &side);
   void joinReductionLoops();
   SmallVector<Index> tileSpace(double steps);
+  Access allocate(int64_t size, ArrayRef<Index> strides);
   Access allocateTile();
   void forEachTile(ArrayRef<Span> tiles, function_ref<void(TilePosition)> body);
   TileOperand locate(const Access &operand, const TileSide &side,
@@ -54,10 +50,10 @@ protected:
                 ArrayRef<Span> terms, const Access &tile);
   void multiplyRows(const TileOperand &left, TileOperand right,
                     ArrayRef<Span> terms, const Access &tile);
+  schedule::Carried sumWindows(TileOperand left, TileOperand right,
+                               int64_t count, ArrayRef<Span> terms);
   void drain(TilePosition tilePosition, const Access &tile, Sink sink);
-  void addBlock(ArrayRef<Span> tiles, ArrayRef<Span> terms,
-                ArrayRef<Span> nextTerms, const Access &tile,
-                const Access &sums, Condition isFirst);
+  SmallVector<int64_t> vectorStarts(int64_t count) const;
 
   schedule::Emitter &emitter;
   ImplicitLocOpBuilder &b;

@@ -102,6 +102,9 @@ void AttentionBlocks::initialize(Expr queries, Expr anyMask, Expr anyBias,
       room /= std::max<int64_t>(*block.constant(), 1);
   }
 
+  if (!isOneBlock && !blockSize)
+    fitHeadsToLengths();
+
   query = splitHeads(queries);
   mask = anyMask ? splitHeads(anyMask) : anyMask;
   bias = anyBias ? splitHeads(anyBias) : anyBias;
@@ -121,6 +124,20 @@ void AttentionBlocks::initialize(Expr queries, Expr anyMask, Expr anyBias,
                  givenScale.value_or(
                      1 / std::sqrt(std::max<double>(width.value_or(1), 1))))
           : 1 / sqrt(maximum(extentAsTensor(b, ofQuery[3].folded(), wide), 1));
+}
+
+/// Sequences that turn out shorter than a block leave room for more heads.
+void AttentionBlocks::fitHeadsToLengths() {
+  Cut &heads = cuts[kAxes.find('h')];
+  Index scores = cutOf('g').extent;
+  for (const Cut &cut : {cuts[kQueries], cuts[kKeys]})
+    scores = scores * max(min(cut.extent, cut.block), 1);
+  if (scores.constant() || !heads.extent.constant() ||
+      heads.count.constant() == 1)
+    return;
+  Index most = max(floorDiv(2 * kScoresInBlock, max(scores, 1)), heads.block);
+  heads.block = ceilDiv(heads.extent, ceilDiv(heads.extent, most));
+  heads.count = ceilDiv(heads.extent, heads.block);
 }
 
 Expr AttentionBlocks::splitHeads(Expr x) const {

@@ -83,6 +83,7 @@ private:
   void initialize(Expr queries, Expr anyMask, Expr anyBias,
                   std::optional<double> givenScale,
                   std::optional<int64_t> blockSize, bool isOneBlock);
+  void fitHeadsToLengths();
   const Cut &cutOf(char axis) const { return cuts[kAxes.find(axis)]; }
   std::array<Shape, 3> locate(Expr x, StringRef axes,
                               function_ref<bool(char)> isCut) const;

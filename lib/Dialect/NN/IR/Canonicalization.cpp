@@ -115,10 +115,39 @@ static LogicalResult transposeBeforeBroadcast(TransposeOp op,
           applyPermutation(getMixedShape(broadcast), permutation), dimensions));
 }
 
+/// `(A' B)'` is `B' A`, as in the gradient of a weight that is used transposed.
+static LogicalResult transposeFactors(TransposeOp op,
+                                      PatternRewriter &rewriter) {
+  auto isTurned = [](TransposeOp each) {
+    return each && each.getNormalizedPermutation() == ArrayRef<int64_t>{1, 0};
+  };
+  auto product = op.getInput().getDefiningOp<MatmulOp>();
+  if (!isTurned(op) || !product || !product->hasOneUse() || product.getBias() ||
+      product.getRhs().getType().getRank() != 2 ||
+      !op.getType().hasStaticShape())
+    return failure();
+  auto lhs = getExactProducer<TransposeOp>(product.getLhs());
+  if (!isTurned(lhs))
+    return failure();
+  OpBuilder::InsertionGuard guard(rewriter);
+  rewriter.setInsertionPoint(product);
+  auto rhs = product.getRhs().getType();
+  Value turned =
+      TransposeOp::create(rewriter, product.getLoc(),
+                          rhs.clone({rhs.getDimSize(1), rhs.getDimSize(0)}),
+                          product.getRhs(), op.getPermutation());
+  auto swapped = cast<MatmulOp>(rewriter.clone(*product));
+  swapped->setOperands({turned, lhs.getInput()});
+  swapped.getResult().setType(op.getType());
+  rewriter.replaceOp(op, swapped);
+  return success();
+}
+
 void TransposeOp::getCanonicalizationPatterns(RewritePatternSet &patterns,
                                               MLIRContext *) {
   patterns.add(composeTransposes);
   patterns.add(transposeBeforeBroadcast);
+  patterns.add(transposeFactors);
 }
 
 //===----------------------------------------------------------------------===//

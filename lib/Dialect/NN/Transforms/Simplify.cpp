@@ -14,6 +14,7 @@
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Dominance.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 
@@ -116,10 +117,43 @@ static LogicalResult resolveCarriedExtent(tensor::DimOp op,
   return success();
 }
 
+/// Upstream folds x + -0 only for a constant, which has a static shape.
+static LogicalResult dropNegativeZero(arith::AddFOp op,
+                                      PatternRewriter &rewriter) {
+  for (OpOperand &term : op->getOpOperands()) {
+    auto zeros = term.get().getDefiningOp<BroadcastOp>();
+    if (zeros && matchPattern(zeros.getInput(), m_NegZeroFloat())) {
+      rewriter.replaceOp(op, op->getOperand(1 - term.getOperandNumber()));
+      return success();
+    }
+  }
+  return failure();
+}
+
+/// A check has an effect, so CSE keeps a second one, and all that follows from
+/// it.
+static bool mergeRangeChecks(Operation *root, DominanceInfo &dominance) {
+  DenseMap<std::tuple<Value, Value, Attribute>, CheckRangeOp> latest;
+  bool changed = false;
+  root->walk([&](CheckRangeOp check) {
+    CheckRangeOp &same =
+        latest[{check.getIndices(), check.getLimit(), check.getIgnoreAttr()}];
+    if (!same || !dominance.properlyDominates(same.getOperation(), check,
+                                              /*enclosingOpOk=*/false)) {
+      same = check;
+      return;
+    }
+    IRRewriter(check).replaceOp(check, same);
+    changed = true;
+  });
+  return changed;
+}
+
 Simplifier::Simplifier(MLIRContext *context) {
   RewritePatternSet set(context);
   populateCanonicalizationPatterns(set);
   memref::populateResolveRankedShapedTypeResultDimsPatterns(set);
+  set.add(dropNegativeZero);
   set.add(resolveCarriedExtent);
   populateBranchPatterns(set);
   patterns = FrozenRewritePatternSet(std::move(set), getUnsafeBranchPatterns());
@@ -149,6 +183,10 @@ void Simplifier::simplify(Operation *root) const {
   DominanceInfo dominance;
   bool changed = false;
   eliminateCommonSubExpressions(rewriter, dominance, root, &changed);
+  while (mergeRangeChecks(root, dominance)) {
+    eliminateCommonSubExpressions(rewriter, dominance, root);
+    changed = true;
+  }
   if (changed)
     canonicalize();
 }

@@ -56,3 +56,32 @@ func.func @loop_that_may_not_run(%x: !m, %y: !v, %k: index, %n: index, %ok: i1) 
   }
   return %r : !v
 }
+
+// CHECK-LABEL: func @repeated_range_checks
+// CHECK: %[[SAFE:.*]] = nn.check_range %arg1, %arg2
+// CHECK-NEXT: %[[ROWS:.*]] = nn.gather %arg0, %[[SAFE]]
+// CHECK-NEXT: %[[OTHER:.*]] = nn.check_range %arg1, %arg3
+// CHECK-NEXT: return %[[ROWS]], %[[ROWS]], %[[OTHER]]
+func.func @repeated_range_checks(%x: tensor<?xf32>, %i: tensor<4xi64>, %n: index, %m: index)
+    -> (tensor<4xf32>, tensor<4xf32>, tensor<4xi64>) {
+  %0 = nn.check_range %i, %n, "bad" : tensor<4xi64>
+  %1 = nn.gather %x, %0 : (tensor<?xf32>, tensor<4xi64>) -> tensor<4xf32>
+  %2 = nn.check_range %i, %n, "bad" : tensor<4xi64>
+  %3 = nn.gather %x, %2 : (tensor<?xf32>, tensor<4xi64>) -> tensor<4xf32>
+  %4 = nn.check_range %i, %m, "bad" : tensor<4xi64>
+  return %1, %3, %4 : tensor<4xf32>, tensor<4xf32>, tensor<4xi64>
+}
+
+// Adding +0 would change the sign of a -0.
+// CHECK-LABEL: @adding_negative_zero
+// CHECK: %[[SUM:.*]] = arith.addf %arg0,
+// CHECK: return %arg0, %[[SUM]]
+func.func @adding_negative_zero(%x: tensor<?xf32>, %n: index) -> (tensor<?xf32>, tensor<?xf32>) {
+  %negative = arith.constant dense<-0.0> : tensor<f32>
+  %positive = arith.constant dense<0.0> : tensor<f32>
+  %a = nn.broadcast %negative dimensions = [] sizes(%n) : (tensor<f32>, index) -> tensor<?xf32>
+  %b = nn.broadcast %positive dimensions = [] sizes(%n) : (tensor<f32>, index) -> tensor<?xf32>
+  %same = arith.addf %a, %x : tensor<?xf32>
+  %other = arith.addf %x, %b : tensor<?xf32>
+  return %same, %other : tensor<?xf32>, tensor<?xf32>
+}

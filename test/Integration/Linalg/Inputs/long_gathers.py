@@ -30,7 +30,7 @@ func.func @main(%table: !v, %v: !v, %dy: !v) -> !v {
 """
 
 # The simulated device would take minutes over enough points to show the saving.
-is_simulated = "cuda-sim" in os.environ.get("NN_RUNNER_FLAGS", "")
+is_simulated = any(x in os.environ.get("NN_RUNNER_FLAGS", "") for x in ("cuda-sim", "emulator"))
 size = 1030 if is_simulated else 3000
 table, v, dy = np.random.default_rng(0).uniform(-1, 1, (3, size))
 for name, array in {"table": table, "v": v, "dy": dy}.items():

@@ -13,6 +13,8 @@ FUNCTIONS = {
     "log": (1, 1, mp.log, np.log),
     "log1p": (1, 1, mp.log1p, np.log1p),
     "rsqrt": (1.5, 1.5, lambda x: 1 / mp.sqrt(x), lambda x: 1 / np.sqrt(x)),
+    "sin": (1.5, 1.5, mp.sin, np.sin),
+    "cos": (1.5, 1.5, mp.cos, np.cos),
     "expm1": (2, 2.5, mp.expm1, np.expm1),
     "erf": (3, 3, mp.erf, np.vectorize(math.erf)),
     "tanh": (3, 3, mp.tanh, np.tanh),
@@ -26,7 +28,10 @@ def sample(dtype, count):
     edges = np.array([0, 1, np.inf, np.nan, info.max, info.tiny, info.smallest_subnormal], dtype)
     edges = np.concatenate([edges, np.log(edges[4:]), np.array([info.eps, info.eps / 4], dtype)])
     edges = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)])
-    scales = (0.5, 2, 6, 28, 1.2 * np.log(info.max))
+    scales = (0.5, 2, 6, 28, 1.2 * np.log(info.max), 2**17.2, 2**30.2)
+    # A sine is smallest, and hardest, beside a multiple of pi / 2.
+    turns = np.round(2 ** random.uniform(0, info.nmant * 0.7, count))
+    edges = np.concatenate([edges, (turns * np.pi / 2).astype(dtype)])
     return np.concatenate(
         [edges, -edges, np.frombuffer(random.bytes(count * info.bits // 8), dtype)]
         + [random.uniform(-scale, scale, count).astype(dtype) for scale in scales]
