@@ -15,5 +15,5 @@ bash -euxc "$(blocks sh)"
 . .venv/bin/activate
 pip install "${1:-.}"
 # PyTorch is a large download, and make test-torch runs its examples.
-blocks python | grep -v '^model = torch' | python -
+blocks python | sed -n '/^import nn_mlir as nn$/,$p' | python -
 echo "Everything in the README ran."

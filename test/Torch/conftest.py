@@ -1,5 +1,8 @@
+import itertools
+
 import pytest
 import torch
+from libraries import Library
 from simulation import Simulated
 
 import nn_mlir.torch
@@ -33,3 +36,18 @@ def _fresh_start():
     torch._dynamo.reset()
     nn_mlir.torch.report(clear=True)
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def export(tmp_path, request):
+    """Exports a function for the target under test, and loads the library."""
+    numbers = itertools.count()
+
+    def run(f, *examples, **options):
+        path = tmp_path / f"libexported{next(numbers)}.so"
+        nn_mlir.torch.export(
+            f, path, *examples, target=request.config.getoption("--target"), **options
+        )
+        return Library(path)
+
+    return run

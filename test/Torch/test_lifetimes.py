@@ -13,6 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 import nn_mlir
 import nn_mlir.torch
+from nn_mlir._profiling import observing
 
 
 def assert_same_story(story, **tolerances):
@@ -124,3 +125,33 @@ def test_a_layer_may_not_close_over_a_tensor():
     gain = torch.ones(3)
     with pytest.raises(nn_mlir.Error, match="argument"):
         nn_mlir.torch.function(lambda x: x * gain)(torch.ones(3))
+
+
+@pytest.mark.on("cpu")
+@pytest.mark.parametrize("retain_graph", [False, True])
+def test_a_backward_pass_frees_what_it_has_read_before_it_ends(retain_graph):
+    layers = nn.Sequential(*(part for _ in range(4) for part in (nn.Linear(256, 256), nn.Tanh())))
+    x, stored, counts = torch.randn(512, 256), [], []
+
+    def keep(tensor):
+        if tensor.shape == x.shape and tensor.data_ptr() != x.data_ptr():
+            stored.append(weakref.ref(tensor.untyped_storage()))
+        return tensor
+
+    class Counter:
+        def begin(self, kernel):
+            counts.append(sum(storage() is not None for storage in stored))
+
+        def end(self, kernel, cost):
+            pass
+
+    wanted = torch.autograd.grad(layers(x).square().sum(), list(layers.parameters()))
+    with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
+        loss = compiled(lambda x: layers(x).square().sum())(x)
+    with observing(Counter()):
+        found = torch.autograd.grad(loss, list(layers.parameters()), retain_graph=retain_graph)
+    torch.testing.assert_close(found, wanted, rtol=1e-4, atol=1e-4)
+    assert (counts[0], counts[-1]) == (4, 4 if retain_graph else 0)
+    if retain_graph:
+        torch.testing.assert_close(torch.autograd.grad(loss, list(layers.parameters())), found)
+    assert all(gradient.untyped_storage().resizable() for gradient in found)

@@ -145,3 +145,28 @@ def test_what_numpy_computes_from_the_points_is_a_constant(convert):
     slope, source = nn_mlir.torch.compile(loss, strict=True)(points, w)
     assert not source.requires_grad
     torch.testing.assert_close(slope, loss(points, w)[0])
+
+
+@pytest.mark.parametrize("is_batched", [False, True])
+def test_a_hessian_over_a_graph_compiles_once_for_all_sizes(is_batched):
+    weight = torch.randn(3, dtype=torch.float64, requires_grad=True)
+
+    def loss(x, ends):
+        def energy(y):
+            return torch.zeros_like(y).index_add(0, ends, (y[ends] * weight).sin()).square().sum()
+
+        if not is_batched:
+            return torch.func.hessian(energy)(x).square().sum()
+        (slope,) = torch.autograd.grad(energy(x.requires_grad_()), x, create_graph=True)
+        basis = torch.eye(x.numel(), dtype=x.dtype)
+        rows = torch.autograd.grad(
+            slope.flatten(), x, basis, create_graph=True, is_grads_batched=True
+        )
+        return rows[0].square().sum()
+
+    compiled = nn_mlir.torch.compile(loss, strict=True)
+    for count in (4, 5, 6, 7):
+        x, ends = torch.randn(count, 3, dtype=torch.float64), torch.randint(count, (2 * count + 1,))
+        sides = [torch.autograd.grad(f(x.clone(), ends), weight) for f in (compiled, loss)]
+        torch.testing.assert_close(*sides)
+    assert nn_mlir.torch.report().count("compiled") == 2

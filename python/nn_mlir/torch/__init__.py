@@ -6,6 +6,7 @@
 from ._backend import backend
 from ._compile import compile
 from ._errors import FallbackWarning, UnsupportedError
+from ._export import export
 from ._function import function
 from ._modules import ActiveShift2d, ConvLSTM2d
 from ._report import Report, report
@@ -18,6 +19,7 @@ __all__ = [
     "UnsupportedError",
     "backend",
     "compile",
+    "export",
     "function",
     "report",
 ]

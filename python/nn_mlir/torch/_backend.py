@@ -19,7 +19,7 @@ from ._capture.variants import forget_variants
 from ._capture.walk import is_followed
 from ._errors import Fallbacks
 from ._internals import FakeTensor, HigherOrderOperator, log_api_usage
-from ._internals.dynamo import adapt_to
+from ._internals.dynamo import adapt_to, restore_source_lines
 from ._journal import DynamoListener, note_cut
 from ._lowerings.registry import aten
 from ._nodes import (
@@ -39,10 +39,11 @@ from ._runtime.targets import spans_devices
 from ._runtime.tensors import why_foreign
 from ._stand_ins import stand_in_for
 
+BOOKKEEPING = "it changes what PyTorch knows of a tensor or a mode"
 _AUTOGRAD_BOOKKEEPING = ("_get_data_attr", "accumulate_grad_", "detach_")
 
 
-def _is_bookkeeping(node: Node) -> bool:
+def is_bookkeeping(node: Node) -> bool:
     """Such a node computes nothing: it sets a mode, or changes how a tensor is seen."""
     name = short_name(node)
     if is_for_autograd(node) or is_followed(node):
@@ -61,7 +62,7 @@ def _moves_between_devices(node: Node) -> bool:
     return spans_devices(operands, tensors_in(example_of(node)))
 
 
-def _why_eager(node: Node) -> str | None:
+def why_eager(node: Node) -> str | None:
     if isinstance(node.target, HigherOrderOperator) or node.op == "call_module":
         return "it holds a graph of its own"
     if is_whole_function(node):
@@ -106,12 +107,16 @@ def _step_for(node: Node, options: Options) -> Step:
     return higher_order_step(node, functools.partial(_compile, options=options)) or eager_step(node)
 
 
-def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
-    graph = module.graph
+def erase_idle_nodes(graph: torch.fx.Graph) -> None:
     # Slicing a ModuleList leaves these, which would each cut a part in two.
     for node in graph.find_nodes(op="call_function", target=log_api_usage):
         graph.erase_node(node)
     erase_idle_numbers(graph)
+
+
+def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
+    graph = module.graph
+    erase_idle_nodes(graph)
     mark_visible(graph)
     single = {node: eager_step(node) for node in _hoist_leaves(graph) | hoist_numbers(graph)}
     placeholders, output = graph.find_nodes(op="placeholder"), graph.output_node()
@@ -125,10 +130,10 @@ def _compile(module: GraphModule, options: Options) -> Callable[..., Any]:
         if is_checkpoint(node):
             single[node] = _step_for(node, options)
             note_cut(node, "it has a backward pass of its own, and is compiled apart")
-        elif _is_bookkeeping(node):
+        elif is_bookkeeping(node):
             single[node] = eager_step(node)
-            note_cut(node, "it changes what PyTorch knows of a tensor or a mode")
-        elif reason := _why_eager(node):
+            note_cut(node, BOOKKEEPING)
+        elif reason := why_eager(node):
             single[node] = eager_step(node)
             refusals.append((node, reason))
         elif _moves_between_devices(node):
@@ -173,6 +178,7 @@ def backend(
         raise ValueError(f"the nn_mlir backend has no mode {mode!r}")
     chosen = read_options(options or {})
     keep_untraceable_functions_whole()
+    restore_source_lines(module.graph)
     mark_fixed(module.graph)
     return _compile(module, chosen)
 
@@ -184,6 +190,22 @@ def whole_step_backend(
     return backend(module, example_inputs, **settings)
 
 
+class GraphCall(Exception):  # noqa: N818
+    """Its arguments are a graph of Dynamo's, and the values that were about to be passed to it."""
+
+
+def export_backend(module: GraphModule, example_inputs: Sequence[Any]) -> Callable[..., Any]:
+    """Hands the graph out before anything has run, so that an export changes no state."""
+    keep_untraceable_functions_whole()
+    restore_source_lines(module.graph)
+
+    @torch.compiler.disable
+    def call(*args: Any) -> Any:
+        raise GraphCall(module, args)
+
+    return call  # type: ignore[no-any-return]
+
+
 def _reset() -> None:
     forget_summaries()
     forget_variants()
@@ -191,4 +213,6 @@ def _reset() -> None:
 
 # `torch.compiler.reset` calls these.
 backend.reset = whole_step_backend.reset = _reset  # type: ignore[attr-defined]
-adapt_to({backend: False, whole_step_backend: True}, DynamoListener(), stand_in_for)
+adapt_to(
+    {backend: False, whole_step_backend: True, export_backend: True}, DynamoListener(), stand_in_for
+)

@@ -18,13 +18,13 @@ from ._report import Event, note
 R = TypeVar("R")
 
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
-_TORCH_DIRECTORY = Path(torch.__file__).parent
+_LIBRARIES = Path(torch.__file__).parent, Path(__file__).parent
 # With this, Python's filters show one warning for a line however often it is compiled.
 _shown: dict[Any, Any] = {}
 
 
 class UnsupportedError(CompileError):
-    """In strict mode, an op that would otherwise run in eager."""
+    """In strict mode or in an export, an op that would otherwise run in eager."""
 
     __module__ = "nn_mlir.torch"
 
@@ -53,16 +53,16 @@ class FallbackWarning(UserWarning):
 
 def location_of(node: torch.fx.Node) -> Location | None:
     """The innermost line outside PyTorch that led to one of Dynamo's nodes."""
-    return _innermost_in(node.stack_trace or "")
+    return innermost_in(node.stack_trace or "")
 
 
 @functools.lru_cache(maxsize=4096)
-def _innermost_in(stack: str) -> Location | None:
+def innermost_in(stack: str) -> Location | None:
     return innermost([Location(file, int(line), 0) for file, line in _FRAME.findall(stack)])
 
 
 def innermost(frames: Sequence[Location]) -> Location | None:
-    own = [frame for frame in frames if not Path(frame.file).is_relative_to(_TORCH_DIRECTORY)]
+    own = [x for x in frames if not any(map(Path(x.file).is_relative_to, _LIBRARIES))]
     return next(reversed(own or frames), None)
 
 
@@ -70,6 +70,10 @@ def name_of(node: torch.fx.Node) -> str:
     if is_whole_function(node):
         return "autograd.Function.apply"
     return f"Tensor.{node.target}" if node.op == "call_method" else short_name(node)
+
+
+def refusal(node: torch.fx.Node, reason: str) -> UnsupportedError:
+    return UnsupportedError(f"cannot compile {name_of(node)}: {reason}", location_of(node))
 
 
 class Fallbacks:
@@ -80,9 +84,9 @@ class Fallbacks:
         self._reported: set[tuple[str, Location | None]] = set()
 
     def report(self, node: torch.fx.Node, reason: str) -> None:
-        location = location_of(node)
         if self._strict:
-            raise UnsupportedError(f"cannot compile {name_of(node)}: {reason}", location)
+            raise refusal(node, reason)
+        location = location_of(node)
         message = f"nn_mlir runs {name_of(node)} in eager: {reason}"
         if (message, location) not in self._reported:
             self._reported.add((message, location))

@@ -48,7 +48,7 @@ def _start_of(code: CodeType) -> Location:
     return Location(code.co_filename, code.co_firstlineno, 0)
 
 
-def _gist(message: str) -> str:
+def gist(message: str) -> str:
     """Dynamo's title and explanation, without its hints."""
     if message.startswith("generic_jump"):
         return "a branch depends on a tensor's value"
@@ -59,7 +59,7 @@ def _gist(message: str) -> str:
 
 def _failed_guard(reason: str) -> str:
     """Without the number of the earlier trace, and without Dynamo's comment."""
-    return re.sub(r"^\d+/\d+: |\s+#.*", "", _gist(reason))
+    return re.sub(r"^\d+/\d+: |\s+#.*", "", gist(reason))
 
 
 class DynamoListener:
@@ -69,10 +69,10 @@ class DynamoListener:
 
     def broke(self, reason: str, stack: list[traceback.FrameSummary]) -> None:
         location = innermost([Location(x.filename, x.lineno or 0, 0) for x in stack])
-        note(Event("cut", f"Dynamo breaks the graph: {_gist(reason)}", location))
+        note(Event("cut", f"Dynamo breaks the graph: {gist(reason)}", location))
 
     def gave_up(self, code: CodeType, reason: str, keeps_changing: bool) -> None:
-        cause = _gist(reason)
+        cause = gist(reason)
         if keeps_changing:
             cause = f"it would be compiled at each call: {_failed_guard(reason)}"
         note(Event("fallback", f"{code.co_name} runs in eager: {cause}", _start_of(code)))

@@ -107,9 +107,10 @@ class Emission:
     def _differentiate(self, step: Derivative, values: _Values, lanes: int) -> list[ir.Value]:
         between = steps_between(step)
         # A primal that comes from another must pass its gradient on, so it only gets a nudge.
+        # Adding -0 folds away, so that what follows is shared with the forward pass.
         nudged = {x for each in between for x in each.results}.intersection(step.primals)
         primals = [
-            nn.zeros_like(as_array(values[x], x))._value() if x in nudged else values[x]
+            nn.full_like(as_array(values[x], x), -0.0)._value() if x in nudged else values[x]
             for x in step.primals
         ]
         with ir.inside(ir.new_block()) as body:

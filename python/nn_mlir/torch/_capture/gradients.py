@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,9 @@ from .layouts import Layout
 from .steps import Derivative
 from .tensors import Origin, Tensor
 from .trace import Trace
+
+# Maps a function over the first axis of some tensors.
+Map = Callable[[Callable[[Sequence[Tensor]], list[Tensor]], Sequence[Any]], list[Tensor]]
 
 
 def _listed(tensors: Any) -> list[Any]:
@@ -71,19 +74,25 @@ class GradCall:
     is_grads_batched: bool = False
     materialize_grads: bool = False
 
-    def run(self, trace: Trace, example: Sequence[Any]) -> tuple[Tensor | None, ...]:
+    def run(self, trace: Trace, example: Sequence[Any], vmap: Map) -> tuple[Tensor | None, ...]:
         """`example` is what the call gave Dynamo, which has None for an unused input."""
         outputs, inputs = _listed(self.outputs), _listed(self.inputs)
         are_plain = all(
             isinstance(x, Tensor) and trace.history_of(trace.read(x)) for x in (*outputs, *inputs)
         )
-        if self.is_grads_batched or not (are_plain and outputs and inputs):
+        if not (are_plain and outputs and inputs):
             raise UnsupportedError("it is not a plain call")
         _check_paths(trace, outputs, inputs)
         given = self.grad_outputs
         cotangents = [None] * len(outputs) if given is None else _listed(given)
         used = [x for x, gradient in zip(inputs, example, strict=True) if gradient is not None]
-        gradients = pull_back(trace, outputs, used, cotangents, self.create_graph) if used else []
+
+        def pull(seeds: Sequence[Tensor | None]) -> list[Tensor]:
+            return pull_back(trace, outputs, used, seeds, self.create_graph) if used else []
+
+        if self.is_grads_batched and not all(cotangents):
+            raise UnsupportedError("it is batched, but an output has no cotangents")
+        gradients = vmap(pull, cotangents) if self.is_grads_batched else pull(cotangents)
         return tuple(map(dict(zip(used, gradients, strict=True)).get, inputs))
 
 

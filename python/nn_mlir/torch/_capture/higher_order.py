@@ -92,6 +92,23 @@ def is_checkpoint(node: Node) -> bool:
     return short_name(node) == "tag_activation_checkpoint"
 
 
+def inline_checkpoints(module: GraphModule) -> None:
+    """Puts the nodes of each checkpoint's body in its place."""
+    graph = module.graph
+    for node in filter(is_checkpoint, list(graph.nodes)):
+        body = run_node(node.args[0], {})
+        inline_checkpoints(body)
+        copies = dict(zip(body.graph.find_nodes(op="placeholder"), node.args[1:], strict=True))
+        with graph.inserting_before(node):
+            results = graph.graph_copy(body.graph, copies)
+        for attribute in body.graph.find_nodes(op="get_attr"):
+            copies[attribute].target = f"{node.args[0].target}.{attribute.target}"
+        for user in list(node.users):
+            user.replace_all_uses_with(results[user.args[1]])
+            graph.erase_node(user)
+        graph.erase_node(node)
+
+
 def higher_order_step(node: Node, compile: Compiler) -> Step | None:
     if is_custom_function(node):
         return _custom_function(node, compile)

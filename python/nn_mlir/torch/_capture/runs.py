@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,13 +22,14 @@ from .emission import Emission, as_array
 from .exports import Exports, plan_exports
 from .outlines import Outline, outline_of
 from .signatures import Signature, bind_operands
-from .steps import Call, Derivative, Term, steps_behind, terms_read_by
+from .steps import Call, Derivative, Step, Term, steps_behind, terms_read_by
 from .symbols import given_symbol, substitute, symbols_in
 from .tensors import History, Origin, Tensor, captured_in, histories_behind
 from .trace import NeedsOtherSymbols, Trace
 from .translation import MISSING_RESULT
 from .walk import Cuts, Walk
 
+HIDDEN_WRITE = "it writes through an alias of which autograd knows nothing"
 _NUMBER = TensorType((), torch.int64)
 
 
@@ -56,7 +57,7 @@ class Capture:
     switches: list[int]
 
 
-def _follow(
+def follow(
     nodes: Sequence[Node],
     operands: Mapping[Node, Any],
     signature: Signature,
@@ -84,6 +85,15 @@ def _follow(
         except NeedsOtherSymbols as needed:
             earlier = {x: substitute(y, needed.replacements) for x, y in replacements.items()}
             replacements = earlier | needed.replacements
+
+
+def find_refusals(steps: Iterable[Step], read: Container[Term]) -> Iterator[tuple[Node, str]]:
+    """The nodes of the steps that have no code for the terms that are `read`, and why."""
+    for step in steps:
+        if isinstance(step, Call) and step.node:
+            is_missed = any(step.results[n] in read for n in step.summary.missing)
+            if reason := step.summary.refusal or MISSING_RESULT * is_missed:
+                yield step.node, reason
 
 
 class _Ending:
@@ -133,16 +143,11 @@ class _Ending:
             if modes:
                 return walk.cut_at(modes, "a result has a tangent but has lost its history")
         cuts = Cuts()
-        for step in self._steps:
-            if not (isinstance(step, Call) and step.node):
-                continue
-            refused = cuts.eager if is_custom_function(step.node) else cuts.fallbacks
-            is_missed = any(step.results[n] in self._read for n in step.summary.missing)
-            if reason := step.summary.refusal or MISSING_RESULT * is_missed:
-                refused.setdefault(walk.positions[step.node], reason)
+        for node, reason in find_refusals(self._steps, self._read):
+            refused = cuts.eager if is_custom_function(node) else cuts.fallbacks
+            refused.setdefault(walk.positions[node], reason)
         if len(walk.nodes) > 1:
-            reason = "it writes through an alias of which autograd knows nothing"
-            cuts.alone = {walk.positions[node]: reason for node in trace.hidden_writers}
+            cuts.alone = {walk.positions[node]: HIDDEN_WRITE for node in trace.hidden_writers}
             cuts.last = self._separate_losses() | self._choose_taps(allows_taps)
         return cuts
 
@@ -289,7 +294,7 @@ def capture(
     device: torch.device,
 ) -> Capture | Cuts:
     """`signature` is that of the `operands`, and `numbers` are its sizes."""
-    walk, cuts = _follow(nodes, operands, signature, numbers, device)
+    walk, cuts = follow(nodes, operands, signature, numbers, device)
     if cuts:
         return cuts
     ending = _Ending(walk)

@@ -52,7 +52,7 @@ _KEPT_CALLS = 256
 _MOST_FLOAT_VALUES, _MOST_SIZES = 8, 4
 
 # PyTorch's tracing has state of its own that threads share.
-_capturing = threading.RLock()
+capturing = threading.RLock()
 _requires_grad = operator.attrgetter("requires_grad")
 
 
@@ -114,7 +114,7 @@ class Segment:
             return self._for_good(values)
         tensors, key = self._read(values)
         if (known := self._calls.get(key)) is None:
-            with _capturing:
+            with capturing:
                 known = self._calls[key] = self._plan(values, tensors)
                 if len(self._calls) > _KEPT_CALLS:
                     self._calls.popitem(last=False)

@@ -151,8 +151,9 @@ class Bindings(dict[Any, Size]):
             return number
         return as_extent(self.size(number)) if number.is_integer else self._apply(number)
 
-    def require(self, condition: Any) -> None:
-        message = "a size that depends on data does not fit"
+    def require(
+        self, condition: Any, message: str = "a size that depends on data does not fit"
+    ) -> None:
         if isinstance(condition, sympy.Eq | sympy.Ge | sympy.Le) and all(
             x.is_integer for x in condition.args
         ):

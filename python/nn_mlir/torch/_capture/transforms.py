@@ -155,6 +155,17 @@ class Transforms:
         step.results.append(Term(Layout.dense(shape, tensor.layout), step))
         return trace.new_tensor(self._follow(step.results[-1], state))
 
+    def vmap(
+        self, function: Callable[[Sequence[Tensor]], list[Tensor]], tensors: Sequence[Tensor]
+    ) -> list[Tensor]:
+        """A whole map over the first axis, within one node."""
+        count = tensors[0].layout.shape[0]
+        self.vmap_increment_nesting(count, "error")
+        lanes = function([self.add_batch_dim(x, 0, 0) for x in tensors])
+        results = [self.remove_batch_dim(x, 0, count, 0) for x in lanes]
+        self.vmap_decrement_nesting()
+        return results
+
     def grad_increment_nesting(self) -> int:
         return self._begin(_Reverse(0, records=torch.is_grad_enabled()))
 

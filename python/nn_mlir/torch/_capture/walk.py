@@ -85,6 +85,8 @@ class Walk:
         self.transforms = Transforms(trace)
         # The nodes to run after each call, by their kind.
         self.switches: dict[str, int] = {}
+        # The node at which it has stopped, and why.
+        self.failure: tuple[Node, str] | None = None
         self._autocasts: dict[Node, Any] = {}
 
     def cut_at(self, nodes: Sequence[Node | None], reason: str) -> Cuts:
@@ -99,9 +101,11 @@ class Walk:
                 try:
                     self.values[node] = self._evaluate(node, self.values)
                 except NeedsKnownSizes:
+                    self.failure = node, "it must know a size or a number that depends on data"
                     sources = [x.step.node for x in self.trace.symbols.values() if x.step]
                     return self.cut_at(sources, "a later op must know the size that it gives")
                 except UnsupportedError as error:
+                    self.failure = node, error.message
                     return self._refuse(node, error)
             unfinished = [*self._autocasts, *self.transforms.unfinished()]
         return self.cut_at(unfinished, "it holds a cut")
@@ -155,7 +159,7 @@ class Walk:
         elif is_custom_function(node):
             return apply_function(trace, node, args[2:], self._follow)
         elif takes_gradients(node):
-            return GradCall(*args, **kwargs).run(trace, example_of(node))
+            return GradCall(*args, **kwargs).run(trace, example_of(node), self.transforms.vmap)
         elif makes_leaf(node):
             return require_grad(trace, *args, **kwargs)
         elif name == "storage_offset":

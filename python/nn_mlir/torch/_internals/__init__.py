@@ -20,7 +20,9 @@ from torch.utils import _python_dispatch
 from torch.utils._python_dispatch import TorchDispatchMode, is_in_torch_dispatch_mode
 from torch.utils._pytree import (
     TreeSpec,
+    keystr,
     tree_flatten,
+    tree_flatten_with_path,
     tree_leaves,
     tree_map,
     tree_map_only,
@@ -39,8 +41,10 @@ __all__ = [
     "decomposition_table",
     "inductor_prims",
     "is_in_torch_dispatch_mode",
+    "keystr",
     "python_dispatcher",
     "tree_flatten",
+    "tree_flatten_with_path",
     "tree_leaves",
     "tree_map",
     "tree_map_only",
@@ -125,6 +129,7 @@ def mutation_count(tensor: FunctionalTensor) -> int:
 
 current_backward_pass = torch._C._current_graph_task_id
 at_end_of_backward_pass = torch.autograd.Variable._execution_engine.queue_callback
+below_autograd = torch._C._AutoDispatchBelowAutograd
 is_profiling = torch.autograd._profiler_enabled
 profiler_range = torch._C._profiler._RecordFunctionFast
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import re
 import sys
 import threading
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any, Protocol
@@ -16,16 +18,29 @@ from unittest.mock import patch
 import torch
 from torch._dynamo import convert_frame, variables
 from torch._dynamo.backends.distributed import DDPOptimizer
-from torch._dynamo.exc import TensorifyScalarRestartAnalysis, Unsupported, unimplemented
+from torch._dynamo.code_context import code_context
+from torch._dynamo.eval_frame import reset_code
+from torch._dynamo.exc import (
+    TensorifyScalarRestartAnalysis,
+    TorchDynamoException,
+    Unsupported,
+    unimplemented,
+)
 from torch._dynamo.output_graph import OutputGraph
-from torch._dynamo.symbolic_convert import InstructionTranslator
+from torch._dynamo.symbolic_convert import InliningInstructionTranslator, InstructionTranslator
 from torch._subclasses import fake_tensor
 from torch._subclasses.meta_utils import MetaTensorDescriber
+from torch.utils._sympy.symbol import make_symbol
 
 from ...errors import Error
+from . import inlined
+from .extents import run_with_symbolic_sizes
 from .transforms import is_in_forward_mode, is_under_functorch
 
 _MOST_FOLDED = 256
+
+DynamoError = TorchDynamoException
+mark_dynamic = torch._dynamo.maybe_mark_dynamic
 
 
 class Listener(Protocol):
@@ -36,6 +51,7 @@ class Listener(Protocol):
 
 class _Tracing(threading.local):
     is_for_backend = False
+    is_for_export = False
 
 
 _tracing = _Tracing()
@@ -92,6 +108,8 @@ _call_torch = variables.TorchInGraphFunctionVariable.call_function
 
 def _call_torch_apart_from_numpy(self: Any, tx: Any, args: Any, kwargs: Any) -> Any:
     """Dynamo holds an array as a tensor, which must not come to require gradients with its copy."""
+    if _tracing.is_for_export and (own := inlined.DERIVATIVES.get(self.value)):
+        return variables.UserFunctionVariable(own).call_function(tx, args, kwargs)
     result = _call_torch(self, tx, args, kwargs)
     converts = any(self.value is x for x in (torch.as_tensor, torch.asarray, torch.from_numpy))
     if converts and any(isinstance(x.realize(), variables.NumpyNdarrayVariable) for x in args):
@@ -148,12 +166,39 @@ StandIns = Callable[[Any], Callable[..., Any] | None]
 
 
 def _run_stand_in(
-    find: StandIns, tracer: Any, node: Any, args: Any, kwargs: Any, module: Any
+    find: StandIns,
+    takes_whole_steps: bool,
+    tracer: Any,
+    node: Any,
+    args: Any,
+    kwargs: Any,
+    module: Any,
 ) -> Any:
-    if stand_in := find(node.target):
-        with contextlib.suppress(Error):
-            return stand_in(*args, **kwargs)
-    return _run_node(tracer, node, args, kwargs, module)
+    def run(args: Any, kwargs: Any) -> Any:
+        if stand_in := find(node.target):
+            with contextlib.suppress(Error):
+                return stand_in(*args, **kwargs)
+        return _run_node(tracer, node, args, kwargs, module)
+
+    if takes_whole_steps and node.op in ("call_function", "call_method"):
+        return run_with_symbolic_sizes(node.target, run, args, kwargs)
+    return run(args, kwargs)
+
+
+def _inlining_blocks() -> list[Any]:
+    """`torch.export` writes a `with` block as an op that holds a graph."""
+
+    def inline(function: Any) -> Any:
+        return lambda _, *call: variables.UserFunctionVariable(function).call_function(*call)
+
+    ops = variables.higher_order_ops
+    return [
+        patch.object(kind, "call_function", inline(function))
+        for kind, function in (
+            (ops.WrapWithSetGradEnabledHigherOrderVariable, inlined.with_grad_mode),
+            (ops.WrapWithAutocastHigherOrderVariable, inlined.with_autocast),
+        )
+    ]
 
 
 @contextlib.contextmanager
@@ -186,9 +231,17 @@ def _adapted(
         # This guards against a loss in AOTAutograd, which the backend does not use.
         patch.object(OutputGraph, "_check_requires_grad_intermediate_outputs", lambda *_: None),
         torch._dynamo.config.patch(allow_rnn=True),
-        patch.object(torch._dynamo.utils, "run_node", functools.partial(_run_stand_in, stand_ins)),
+        patch.object(
+            torch._dynamo.utils,
+            "run_node",
+            functools.partial(_run_stand_in, stand_ins, takes_whole_steps),
+        ),
         # Extents that happen to be equal need not stay so.
         torch.fx.experimental._config.patch(use_duck_shape=False),
+        *_inlining_blocks(),
+        patch.object(
+            InliningInstructionTranslator, "get_globals_source_and_value", _find_global_of_any_scope
+        ),
     ]
     if is_in_forward_mode() and not is_under_functorch():
         changes += _hiding_tangents()
@@ -244,6 +297,54 @@ def adapt_to(backends: dict[Any, bool], listener: Listener, stand_ins: StandIns)
     convert_frame._compile = adapted
 
 
+_find_global = InliningInstructionTranslator.get_globals_source_and_value
+
+
+def _find_global_of_any_scope(self: Any, name: str) -> Any:
+    """Dynamo would import the module of an inlined function, though `exec` may have made it."""
+    scope = self.f_globals
+    module = scope.get("__name__")
+    if module is None or getattr(sys.modules.get(module), "__dict__", None) is scope:
+        return _find_global(self, name)
+    # The one kind of name that it does not try to import.
+    scope["__name__"] = "namedtuple_"
+    try:
+        return _find_global(self, name)
+    finally:
+        scope["__name__"] = module
+
+
+@contextlib.contextmanager
+def tracing_once(function: Any) -> Iterator[None]:
+    """For an export: only marked extents vary, and a branch on one of 0 or 1 leaves a guard."""
+
+    def format_frame(frame: traceback.FrameSummary, **_: Any) -> str:
+        """PyTorch's own would shorten the file of a guard."""
+        return f'File "{frame.filename}", line {frame.lineno}'
+
+    def make_size(*args: Any, positive: bool | None = None, **options: Any) -> Any:
+        """Of a positive symbol, SymPy would decide `n == 0` unseen."""
+        return make_symbol(*args, **options, **({"nonnegative": True} if positive else {}))
+
+    def stay_silent(*_: Any) -> Any:
+        return variables.ConstantVariable.create(None)
+
+    ignored = {*torch._dynamo.config.ignore_logging_functions, print, warnings.warn}
+    with (
+        patch.object(_tracing, "is_for_export", True),
+        patch.object(variables.misc.LoggingLoggerVariable, "call_method", stay_silent),
+        torch._dynamo.config.patch(ignore_logging_functions=ignored),
+        patch.object(torch.fx.experimental.symbolic_shapes, "format_frame", format_frame),
+        patch.object(torch.fx.experimental.symbolic_shapes, "make_symbol", make_size),
+        torch._dynamo.config.patch(specialize_float=True, specialize_int=True),
+        torch.fx.experimental._config.patch(backed_size_oblivious=True),
+    ):
+        try:
+            yield
+        finally:
+            reset_code(function.__code__)
+
+
 def restart_tracing() -> None:
     """The one request to start again that Dynamo takes from a backend."""
     InstructionTranslator.current_tx().speculation_log.clear()
@@ -251,8 +352,26 @@ def restart_tracing() -> None:
 
 
 def traced_code() -> list[CodeType]:
-    """The functions that Dynamo has entered so far, in order."""
-    return list(torch._guards.TracingContext.get().traced_code)
+    """The functions that Dynamo has entered so far, in order. Empty outside a trace."""
+    context = torch._guards.TracingContext.try_get()
+    return list(context.traced_code) if context else []
+
+
+def restore_source_lines(graph: torch.fx.Graph) -> None:
+    """A node that was traced from a `GraphModule` gets the stack that the module's node has."""
+    modules = {
+        code.co_filename: (code.co_firstlineno, module, list(module.graph.nodes))
+        for code in traced_code()
+        if code_context.has_context(code)
+        if (module := code_context.get_context(code).get("orig_graphmodule", lambda: None)())
+    }
+    for node in graph.nodes if modules else ():
+        frames = re.findall(r'File "(.+)", line (\d+)', node.stack_trace or "")
+        if frames and frames[-1][0] in modules:
+            first, module, nodes = modules[frames[-1][0]]
+            position = module._lineno_map.get(int(frames[-1][1]) - first)
+            if position is not None and nodes[position].stack_trace:
+                node.stack_trace = nodes[position].stack_trace
 
 
 def traced_frames() -> Iterator[CodeType]:

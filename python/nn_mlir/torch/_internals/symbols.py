@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import sympy
@@ -104,3 +104,15 @@ class SymbolicSizes:
             if self._hints[ours] is not None
         }
         return {symbol: value for symbol, value in found.items() if value != symbol}
+
+
+def symbol_of(extent: torch.SymInt) -> sympy.Symbol:
+    """The symbol that an input's extent started with, whatever it has since been found to equal."""
+    return extent.node._expr
+
+
+def assumptions_of(extents: Iterable[torch.SymInt]) -> Iterator[tuple[Any, str]]:
+    """The guards of the trace that these belong to, each with the stack that needed it."""
+    for environment in {x.node.shape_env for x in extents}:
+        for guard in environment.guards:
+            yield guard.expr, guard.sloc.maybe_user_loc or ""

@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import weakref
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import torch
 
 from .. import _internals
 from .._internals.transforms import is_under_functorch, without_transforms
-from .calls import Tensors
+from .calls import Spent, Tensors
 from .computation import Positions
 from .derivatives import NO_WATCH, ResidualStages, Stages, Watch
 from .taps import Tap
@@ -28,6 +28,8 @@ class Recorded:
     stages: Stages | ResidualStages | None
     # Of the inputs and then the outputs, if any is dynamic.
     shapes: Sequence[Sequence[int]] = ()
+    # Its `Results` nodes.
+    results: list[weakref.ref[Any]] = field(default_factory=list)
 
     def zeros(self, position: int) -> torch.Tensor:
         """Like an input, or counting on from those, an output."""
@@ -73,6 +75,7 @@ class _Visit:
         self._cotangents: dict[int, torch.Tensor] = {}
         self._gradients: dict[int, torch.Tensor] = {}
         self._reached: set[int] = set()
+        self._entered: set[int] = set()
         # The taps behind the cotangents, and what each was shown of gradients that went on past it.
         self._taps: dict[int, Tap] = {}
         self._shown: dict[int, torch.Tensor] = {}
@@ -100,6 +103,7 @@ class _Visit:
 
     def enter(self, branch: Branch, cotangents: Iterable[Any]) -> list[torch.Tensor | None]:
         """Returns the gradients of the branch's taps. If no one can see those, the work waits."""
+        self._entered.add(id(branch))
         seen = [tap for tap in branch.taps if tap.may_be_seen]
         waiting = self._cotangents, self._reached, self._taps
         if seen:
@@ -125,14 +129,23 @@ class _Visit:
                 _accumulate(self._gradients, position, gradient)
         self._cotangents, self._reached, self._taps = {}, set(), {}
 
+    def _expects_cotangents(self) -> bool:
+        return any(
+            id(node.branch) not in self._entered and _internals.will_execute(node)
+            for reference in self._call.results
+            if (node := reference()) is not None
+        )
+
     def hand_out(self, group: int) -> list[torch.Tensor | None]:
         """A group comes after the `Results` that lead to it, and mostly after the others too."""
+        self._waiting -= 1
+        if not (self._waiting and self._expects_cotangents()):
+            # The engine frees only the nodes that it visits, and only afterwards.
+            self._holder.maybe_clear_saved_tensors()
+            self._stored = Spent(self._stored)
         self._flush()
         gradients = [self._gradients.pop(n, None) for n in self._call.plan.groups[group]]
-        self._waiting -= 1
         if not self._waiting:
-            # The engine frees only the nodes that it visits.
-            self._holder.maybe_clear_saved_tensors()
             self.release()
         return gradients
 
@@ -235,6 +248,7 @@ class Results(_internals.PlainFunction):
         ctx: Any, node: tuple[Branch, Tensors], *tokens: torch.Tensor
     ) -> tuple[torch.Tensor, ...]:
         ctx.branch, values = node
+        ctx.branch.call.results.append(weakref.ref(ctx))
         ctx.set_materialize_grads(False)
         return tuple(values)
 

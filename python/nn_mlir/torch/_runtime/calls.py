@@ -17,6 +17,10 @@ Tensors: TypeAlias = Sequence[torch.Tensor]
 Call: TypeAlias = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]
 
 
+class Spent(list[torch.Tensor]):
+    """Stored tensors that a call may take out, so that each is freed after its last use."""
+
+
 @dataclass(frozen=True)
 class Entry:
     """A function of a program. Stored values come before `arguments` and after `outputs`."""

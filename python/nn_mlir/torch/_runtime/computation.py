@@ -24,8 +24,6 @@ from .tensors import TensorType, numpy_dtype, view_as_tensor
 Positions: TypeAlias = tuple[int, ...]
 ArrayFunction: TypeAlias = Callable[[Sequence[Array]], Sequence[Array]]
 
-_LARGEST_EMBEDDED = 1024
-
 
 @dataclass(frozen=True)
 class Lifetimes:
@@ -86,7 +84,7 @@ class Source:
             results = function([type.load(x) for type, x in zip(inputs, buffers, strict=True)])
             stored = [type.store(x) for type, x in zip(outputs, results, strict=True)]
             entry = TracedEntry.close([x._value() for x in buffers], stored)
-        text, arrays = entry.text(largest_embedded=_LARGEST_EMBEDDED)
+        text, arrays = entry.text()
         return Source(text, inputs, outputs, dependencies, lifetimes, arrays)
 
 

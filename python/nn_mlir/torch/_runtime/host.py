@@ -14,7 +14,7 @@ from ... import _native
 from ..._profiling import Cost, Kernel, observing
 from .._errors import as_check_error
 from .._internals import LIBRARY_PATH, empty_on_cpu, is_profiling, profiler_range
-from .calls import Call, Entry, Tensors
+from .calls import Call, Entry, Spent, Tensors
 from .tensors import TensorType, numpy_dtype
 
 _OPENMP = _native.find_openmp(LIBRARY_PATH)
@@ -66,6 +66,7 @@ class Host:
             threads=torch.get_num_threads(),
             results=entry.results,
             recycle=True,
+            frugal=True,
             winograd=self.winograd,
         )
         function._set_parallel_for(_OPENMP)
@@ -89,8 +90,11 @@ class Host:
         def call(inputs: Tensors, stored: Tensors) -> tuple[Tensors, Tensors]:
             # A thread's first question makes PyTorch pass its count on to OpenMP.
             torch.get_num_threads()
+            given = [*stored, *inputs]
+            if isinstance(stored, Spent):
+                stored.clear()
             with observing(_ProfilerRanges()) if is_profiling() else _UNOBSERVED:
-                tensors = as_check_error(run, [*stored, *inputs])
+                tensors = as_check_error(run, given)
             return tensors[: len(outputs)], tensors[len(outputs) :]
 
         return call
