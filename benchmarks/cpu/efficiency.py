@@ -4,7 +4,6 @@ import argparse
 import json
 import math
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..frontends.ir_layers import Argument, Step, write_step
+from ..harness.machine import build_fma_peak
 from ..harness.programs import Program, add_workload_flags, run_tool
 from ..harness.timing import table
 from ..workloads.layers import Shape
@@ -32,6 +32,7 @@ class Bench:
     def time(self, program: Program, calls: int, threads: int) -> Report:
         calls = 1 if self.options.reduced else calls
         flags = [f"--benchmark={calls}", f"--threads={threads}", "--json"]
+        flags.append(f"--cpu={self.options.cpu}")
         report: Report = json.loads(program.run(*flags, cache=self.folder / "cache"))
         return report
 
@@ -68,14 +69,10 @@ def kernels(bench: Bench) -> str:
         ("conv_transpose", same, "f32", [image, filters, image], window_products),
         ("conv_filter_grad", same, "f32", [image, image, filters], window_products),
     ]
-    compiler = shutil.which("clang-22") or "cc"
-    source = Path(__file__).with_name("fma_peak.c")
-    for element, name in (("f32", "float"), ("f64", "double")):
-        flags = ["-O2", "-march=native", "-ffp-contract=fast", f"-DELEMENT={name}"]
-        run_tool(compiler, *flags, source, "-o", bench.folder / element)
+    peaks = {x: build_fma_peak(x, bench.folder, bench.options.cpu) for x in ("f32", "f64")}
 
     def time_gigaflop(element: str) -> Report:
-        return {"median_seconds": 1 / float(run_tool(bench.folder / element).stdout)}
+        return {"median_seconds": 1 / float(run_tool(peaks[element]).stdout)}
 
     rows = []
     for op, clauses, element, shapes, products in cases:
@@ -135,6 +132,7 @@ def main() -> None:
     )
     add_workload_flags(parser)
     parser.add_argument("--experiments", nargs="+", choices=experiments, default=experiments)
+    parser.add_argument("--cpu", default="native", help="an older processor, such as x86-64-v3")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()

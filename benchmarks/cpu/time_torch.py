@@ -12,8 +12,9 @@ from dataclasses import dataclass
 
 import torch
 
-from ..frontends.inductor import allow_vector_code
+from ..frontends.inductor import allow_vector_code, with_traced_gradients
 from ..harness.agreement import PEER_TOLERANCE, judge
+from ..harness.memory import keep_freed_memory, peak_bytes
 from ..harness.timing import table
 from ..workloads.torch_steps import WORKLOADS, Workload
 
@@ -41,7 +42,9 @@ class Trainer:
         self._batch = [x.to(memory_format=layout) if x.ndim == 4 else x for x in workload.batch]
         self._optimizer = workload.optimizer(self._model.parameters())
         self._compiled = self._model
-        if contender.backend != "eager":
+        if contender.backend == "inductor" and workload.variable is not None:
+            self._loss = with_traced_gradients(workload.loss, workload.variable)
+        elif contender.backend != "eager":
             ours = {"strict": True, "winograd": contender.winograd}
             options = ours if contender.backend == "nn_mlir" else None
             self._compiled = torch.compile(
@@ -58,6 +61,10 @@ class Trainer:
         self.seconds.append(time.perf_counter() - start)
         return loss
 
+    def peak_bytes(self) -> int:
+        self._optimizer.zero_grad()
+        return peak_bytes(self.step)
+
     def step_for_results(self) -> list[torch.Tensor]:
         results = [self.step(), *(parameter.grad for parameter in self._model.parameters())]
         return [result.detach().double() for result in results]
@@ -67,10 +74,10 @@ def measure(name: str, options: argparse.Namespace) -> list[list[str]]:
     torch.manual_seed(0)
     torch.compiler.reset()
     workload = WORKLOADS[name](options.reduced)
-    # Inductor refuses a second derivative.
-    peers = [peer for peer in options.peers if peer == "eager" or not workload.is_second_order]
-    contenders = [Contender("nn_mlir"), Contender("nn_mlir", winograd=True)]
-    contenders += [Contender(peer, format) for peer in peers for format in FORMATS]
+    has_images = workload.batch[0].ndim == 4
+    formats = list(FORMATS)[: 1 + has_images]
+    contenders = [Contender("nn_mlir"), Contender("nn_mlir", winograd=True)][: 1 + has_images]
+    contenders += [Contender(peer, format) for peer in options.peers for format in formats]
 
     wanted = Trainer(workload, Contender("eager")).step_for_results()
     trainers = {contender: Trainer(workload, contender) for contender in contenders}
@@ -81,6 +88,8 @@ def measure(name: str, options: argparse.Namespace) -> list[list[str]]:
             raise SystemExit(f"error: {name}: {contender} disagrees with eager: {fault}")
         print(f"{name}: {contender}: first step in {trainer.seconds[0]:.1f} s", file=sys.stderr)
         trainer.step()
+    if options.memory:
+        return [[f"{name}: {key}", f"{x.peak_bytes() / 2**20:.0f}"] for key, x in trainers.items()]
     for _ in range(options.steps):
         for trainer in trainers.values():
             trainer.step()
@@ -106,6 +115,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--steps", type=int, default=5, help="timed steps of each contender")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--memory", action="store_true", help="measure memory instead")
     parser.add_argument("--reduced", action="store_true", help="tiny sizes, for tests")
     options = parser.parse_args()
     if options.steps < 1 or options.threads < 1:
@@ -114,11 +124,14 @@ def main() -> None:
         parser.error("--peers must include eager")
 
     allow_vector_code()
+    if not options.memory:
+        keep_freed_memory()
     torch.set_num_threads(options.threads)
     # Each contender is another version of the same code to Dynamo.
     with torch._dynamo.config.patch(recompile_limit=64, fail_on_recompile_limit_hit=True):
         rows = [row for name in options.workloads for row in measure(name, options)]
-    print(table(["Step", "First (s)", "Median (ms)", "Least", "Most", "Speedup"], rows))
+    times = ["First (s)", "Median (ms)", "Least", "Most", "Speedup"]
+    print(table(["Step", *(["MiB"] if options.memory else times)], rows))
 
 
 if __name__ == "__main__":

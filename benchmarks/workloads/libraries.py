@@ -60,7 +60,7 @@ def deepxde_burgers(wrap: Wrap) -> Training:
 
 
 def _import_e3nn() -> Any:
-    import e3nn
+    import e3nn.o3
 
     # Dynamo cannot look into TorchScript.
     e3nn.set_optimization_defaults(jit_mode="eager")

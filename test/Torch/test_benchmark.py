@@ -11,7 +11,7 @@ import torch
 @pytest.fixture
 def benchmark(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2])
-    flags = ["--reduced", "--steps=1", "--workloads", "wgan_gp"]
+    flags = ["--reduced", "--steps=1", "--peers", "eager", "--workloads", "wgan_gp"]
     monkeypatch.setattr(sys, "argv", ["time_torch", *flags])
     return importlib.import_module("benchmarks.cpu.time_torch")
 

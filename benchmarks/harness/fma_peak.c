@@ -26,7 +26,9 @@ static double now(void) {
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-int main(int argc, char **argv) {
+// Or Clang would split the vectors in two for Intel's processors.
+__attribute__((min_vector_width(8 * VECTOR_BYTES))) int main(int argc,
+                                                             char **argv) {
   // Values that the compiler cannot know, and that stay normal.
   Vector factor = (Vector){0} + (ELEMENT)argc / 2;
   Vector sums[Chains];
