@@ -109,6 +109,42 @@ static void castExponent(math::FPowIOp op) {
       convert(Expr(builder, op.getRhs()), builder.getI64Type()));
 }
 
+/// LLVM takes a rounding mode as a promise about the processor's own. So this
+/// rounds to nearest, and steps to a neighbour where the mode wants it.
+static void applyRoundingMode(arith::TruncFOp op) {
+  std::optional<arith::RoundingMode> mode = op.getRoundingmode();
+  if (!mode)
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Expr x(b, op.getIn());
+  Type narrow = getElementTypeOrSelf(op.getType());
+  Expr nearest = convert(x, narrow),
+       back = convert(nearest, x.getElementType());
+  Expr larger = fromBits(bitsOf(nearest) + 1, nearest),
+       smaller = fromBits(bitsOf(nearest) - 1, nearest);
+  Expr isOver = abs(back) > abs(x), isUnder = abs(back) < abs(x);
+  Expr inward = select(isOver, smaller, nearest),
+       outward = select(isUnder, larger, nearest);
+  auto round = [&]() -> Expr {
+    switch (*mode) {
+    case arith::RoundingMode::to_nearest_even:
+      return nearest;
+    case arith::RoundingMode::toward_zero:
+      return inward;
+    case arith::RoundingMode::upward:
+      return select(x < 0, inward, outward);
+    case arith::RoundingMode::downward:
+      return select(x < 0, outward, inward);
+    case arith::RoundingMode::to_nearest_away:
+      return select(eq(x - back, convert(outward, x.getElementType()) - x),
+                    outward, nearest);
+    }
+    llvm_unreachable("every mode has a case");
+  };
+  op.replaceAllUsesWith(round().getValue());
+  op.erase();
+}
+
 namespace {
 struct ApproximateMathPass
     : nn::impl::ApproximateMathPassBase<ApproximateMathPass> {
@@ -116,6 +152,7 @@ struct ApproximateMathPass
 
   void runOnOperation() override {
     getOperation()->walk(castExponent);
+    getOperation()->walk(applyRoundingMode);
     getOperation()->walk([&](Operation *op) {
       if (!isa_and_present<math::MathDialect>(op->getDialect()) ||
           (!sines && isa<math::CosOp, math::SinOp>(op)) ||

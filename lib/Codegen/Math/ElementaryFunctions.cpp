@@ -120,7 +120,7 @@ static Expr withSignOf(Expr magnitude, Expr sign) {
   return apply<math::CopySignOp>(magnitude, sign);
 }
 
-static Expr bitsOf(Expr x) {
+Expr nn::bitsOf(Expr x) {
   Type type =
       x.getBuilder().getIntegerType(x.getElementType().getIntOrFloatBitWidth());
   if (auto vector = dyn_cast<VectorType>(x.getType()))
@@ -128,7 +128,7 @@ static Expr bitsOf(Expr x) {
   return x.create<arith::BitcastOp>(type, x.getValue());
 }
 
-static Expr fromBits(Expr bits, Expr like) {
+Expr nn::fromBits(Expr bits, Expr like) {
   return bits.create<arith::BitcastOp>(like.getType(), bits.getValue());
 }
 

@@ -5,6 +5,14 @@
 
 #include "nn/Dialect/Expr.h"
 
+namespace mlir::nn {
+
+/// A float, or a vector of them, as integers of the same width, and back.
+Expr bitsOf(Expr x);
+Expr fromBits(Expr bits, Expr like);
+
+} // namespace mlir::nn
+
 /// Each takes a scalar or a vector of f32 or f64.
 namespace mlir::nn::approximate {
 

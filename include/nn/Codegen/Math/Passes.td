@@ -26,8 +26,8 @@ def ApproximateMathPass : Pass<"nn-approximate-math"> {
 
     Only an angle of over 2^17 in f32, or 2^30 in f64, takes a branch to libm.
 
-    `clampf`, `isinf` and `isnormal` are expanded exactly. Other ops are left
-    for LLVM's intrinsics and libm.
+    `clampf`, `isinf`, `isnormal` and a `truncf` with a rounding mode are expanded
+    exactly. Other ops are left for LLVM's intrinsics and libm.
   }];
   let options = [
     Option<"sines", "sines", "bool", "true",
@@ -37,6 +37,18 @@ def ApproximateMathPass : Pass<"nn-approximate-math"> {
                            "::mlir::LLVM::LLVMDialect",
                            "::mlir::scf::SCFDialect",
                            "::mlir::vector::VectorDialect",
+                           "::mlir::math::MathDialect"];
+}
+
+def EmulateBF16Pass : Pass<"nn-emulate-bf16", "::mlir::ModuleOp"> {
+  let summary = "Internal: compute bf16 in f32, and hold it in `i16`";
+  let description = [{
+    Without special instructions, LLVM rounds to bf16 by a call for each element.
+    With them it flushes denormals, and aborts on some vectors of odd length. So
+    each op runs in f32, its result is rounded by integer arithmetic, and LLVM
+    sees the type only at a dot product.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::math::MathDialect"];
 }
 
