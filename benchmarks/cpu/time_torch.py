@@ -5,10 +5,12 @@ All run in this process and take turns, so that a change in the machine's speed 
 
 import argparse
 import copy
+import math
 import statistics
 import sys
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -27,6 +29,7 @@ class Contender:
     backend: str
     format: str = "contiguous"
     winograd: bool = False
+    autocast: bool = False
 
     def __str__(self) -> str:
         return f"{self.backend}, {self.format}" + ", Winograd" * self.winograd
@@ -37,7 +40,7 @@ class Trainer:
 
     def __init__(self, workload: Workload, contender: Contender) -> None:
         layout = FORMATS[contender.format]
-        self._loss = workload.loss
+        self._loss, self._autocast = workload.loss, contender.autocast
         self._model = copy.deepcopy(workload.model).to(memory_format=layout)
         self._batch = [x.to(memory_format=layout) if x.ndim == 4 else x for x in workload.batch]
         self._optimizer = workload.optimizer(self._model.parameters())
@@ -55,7 +58,8 @@ class Trainer:
     def step(self) -> torch.Tensor:
         start = time.perf_counter()
         self._optimizer.zero_grad()
-        loss = self._loss(self._compiled, *self._batch)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._autocast):
+            loss = self._loss(self._compiled, *self._batch)
         loss.backward()
         self._optimizer.step()
         self.seconds.append(time.perf_counter() - start)
@@ -70,6 +74,27 @@ class Trainer:
         return [result.detach().double() for result in results]
 
 
+Judge = Callable[[list[torch.Tensor]], str | None]
+
+
+def judge_for(workload: Workload, autocast: bool) -> Judge:
+    """In bf16 no two contenders agree closely, so each may be twice as far from f32 as eager is."""
+    wanted = Trainer(workload, Contender("eager")).step_for_results()
+
+    def distances(results: list[torch.Tensor]) -> list[float]:
+        return [float(ours.dist(theirs)) for ours, theirs in zip(results, wanted, strict=True)]
+
+    if not autocast:
+        return lambda results: judge(
+            distances(results), [float(x.norm()) for x in wanted], PEER_TOLERANCE
+        )
+    rounded = Trainer(workload, Contender("eager", autocast=True)).step_for_results()
+    most = 2 * math.hypot(*distances(rounded))
+    return lambda results: (
+        None if math.hypot(*distances(results)) <= most else "it is over twice as far from f32"
+    )
+
+
 def measure(name: str, options: argparse.Namespace) -> list[list[str]]:
     torch.manual_seed(0)
     torch.compiler.reset()
@@ -78,13 +103,13 @@ def measure(name: str, options: argparse.Namespace) -> list[list[str]]:
     formats = list(FORMATS)[: 1 + has_images]
     contenders = [Contender("nn_mlir"), Contender("nn_mlir", winograd=True)][: 1 + has_images]
     contenders += [Contender(peer, format) for peer in options.peers for format in formats]
+    if options.autocast:
+        contenders = [replace(x, autocast=True) for x in contenders if not x.winograd]
 
-    wanted = Trainer(workload, Contender("eager")).step_for_results()
+    fault_of = judge_for(workload, options.autocast)
     trainers = {contender: Trainer(workload, contender) for contender in contenders}
     for contender, trainer in trainers.items():
-        pairs = zip(trainer.step_for_results(), wanted, strict=True)
-        distances = [float(ours.dist(theirs)) for ours, theirs in pairs]
-        if fault := judge(distances, [float(x.norm()) for x in wanted], PEER_TOLERANCE):
+        if fault := fault_of(trainer.step_for_results()):
             raise SystemExit(f"error: {name}: {contender} disagrees with eager: {fault}")
         print(f"{name}: {contender}: first step in {trainer.seconds[0]:.1f} s", file=sys.stderr)
         trainer.step()
@@ -115,6 +140,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--steps", type=int, default=5, help="timed steps of each contender")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--autocast", action="store_true", help="compute the loss in bf16")
     parser.add_argument("--memory", action="store_true", help="measure memory instead")
     parser.add_argument("--reduced", action="store_true", help="tiny sizes, for tests")
     options = parser.parse_args()

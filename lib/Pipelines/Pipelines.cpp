@@ -87,8 +87,11 @@ static void addLinalgStage(OpPassManager &pm,
 }
 
 /// Leaves each entry function launching kernels on buffers.
-static void addKernelStage(OpPassManager &pm, const NvvmPipelineOptions *gpu) {
+static void addKernelStage(OpPassManager &pm, const NvvmPipelineOptions *gpu,
+                           WidenContractionsPassOptions widening = {}) {
   OpPassManager &entries = pm.nest<func::FuncOp>();
+  if (widening.keepPairs)
+    entries.addPass(createNarrowFactorsPass());
   entries.addPass(createNormalizeLinalgPass());
   entries.addPass(createCSEPass());
   entries.addPass(createFuseProducersPass());
@@ -105,7 +108,7 @@ static void addKernelStage(OpPassManager &pm, const NvvmPipelineOptions *gpu) {
   entries.addPass(createEraseBarriersPass());
   if (!gpu)
     entries.addPass(createRematerializePass());
-  entries.addPass(createWidenContractionsPass());
+  entries.addPass(createWidenContractionsPass(widening));
   if (!gpu)
     entries.addPass(createBlockRowsPass());
   entries.addPass(createDecomposePadsPass());
@@ -139,7 +142,7 @@ void nn::buildLowerToCpuPipeline(OpPassManager &pm,
   addDerivativeStage(pm, options.checkNan);
   addPrimitiveStage(pm, options.checkNan, {});
   addLinalgStage(pm, {.alignShifts = true, .keepTransforms = true});
-  addKernelStage(pm, /*gpu=*/nullptr);
+  addKernelStage(pm, /*gpu=*/nullptr, {.keepPairs = pairsBF16(options.cpu)});
   if (options.profile)
     pm.addPass(createProfileKernelsPass());
   pm.addPass(createScheduleCpuKernelsPass({options.cpu, options.winograd}));
@@ -148,6 +151,7 @@ void nn::buildLowerToCpuPipeline(OpPassManager &pm,
       createPlanMemoryPass({options.separateTemporaries, options.frugalBytes}));
   addScalarStage(pm, /*isCpu=*/true);
   pm.addPass(createLowerRuntimeCallsPass());
+  pm.addPass(createEmulateBF16Pass());
   addLLVMStage(pm);
 }
 

@@ -25,7 +25,9 @@ def test_times_each_contender(benchmark, capsys):
     assert max(speedup for name, speedup in speedups.items() if "eager" in name) == 1
 
 
-def test_refuses_to_time_a_wrong_step(benchmark, monkeypatch):
+@pytest.mark.parametrize("flags", [[], ["--autocast"]])
+def test_refuses_to_time_a_wrong_step(benchmark, monkeypatch, flags):
+    sys.argv += flags
     monkeypatch.setattr(torch, "compile", lambda model, **_: lambda x: 2 * model(x))
     with pytest.raises(SystemExit, match="nn_mlir, contiguous disagrees with eager"):
         benchmark.main()

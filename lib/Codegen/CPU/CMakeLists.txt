@@ -24,6 +24,7 @@ nn_add_library(NNCodegenCpu
   Contraction/ContractionPlan.cpp
   Contraction/ContractionSchedule.cpp
   Contraction/LongSum.cpp
+  Contraction/PairedFactors.cpp
   Contraction/RegisterTile.cpp
   Contraction/TiledContraction.cpp
   Winograd/WinogradPlan.cpp

@@ -17,6 +17,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Dialect/X86Vector/Transforms.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/DialectConversion.h"
 
@@ -90,6 +91,7 @@ struct ConvertCpuCodeToLLVM
         types, patterns, /*approximateLog1p=*/false, /*benefit=*/2);
     populateMathToLibmConversionPatterns(patterns);
     populateVectorToLLVMConversionPatterns(types, patterns);
+    populateX86VectorLegalizeForLLVMExportPatterns(types, patterns);
     ub::populateUBToLLVMConversionPatterns(types, patterns);
 
     LLVMConversionTarget target(getContext());

@@ -94,11 +94,18 @@ static BlockArgument argumentOf(const Access &operand) {
                  : BlockArgument();
 }
 
+static scf::ExecuteRegionOp packingOf(const Access &operand) {
+  return operand.storage.getDefiningOp<scf::ExecuteRegionOp>();
+}
+
 bool cpu::isInvariant(const Nest &nest, const Access &operand) {
   BlockArgument argument = argumentOf(operand);
-  return argument && operand.offset.constant() &&
-         cast<func::FuncOp>(argument.getOwner()->getParentOp())
-             .getArgAttr(argument.getArgNumber(), kInvariant) &&
+  bool isSameBuffer =
+      argument
+          ? cast<func::FuncOp>(argument.getOwner()->getParentOp())
+                    .getArgAttr(argument.getArgNumber(), kInvariant) != nullptr
+          : packingOf(operand) != nullptr;
+  return isSameBuffer && operand.offset.constant() &&
          llvm::all_of(llvm::seq<unsigned>(nest.loops.size()),
                       [&](unsigned loop) {
                         return !operand.moves(loop) ||
@@ -116,8 +123,11 @@ void cpu::packOnce(Emitter &emitter, const Nest &nest, Access &operand,
   packing->setAttr(kPacking, b.getUnitAttr());
   OpBuilder::InsertionGuard guard(b);
   b.createBlock(&packing.getRegion());
-  operand.storage = emitter.storageOf(argumentOf(operand));
+  // An earlier copy leaves the loop too, and ahead of this one.
+  if (!packingOf(operand))
+    operand.storage = b.clone(*operand.storage.getDefiningOp())->getResult(0);
   pack();
+  packing.getResult(0).setType(operand.storage.getType());
   scf::YieldOp::create(b, std::exchange(operand.storage, packing.getResult(0)));
 }
 

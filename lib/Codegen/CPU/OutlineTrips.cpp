@@ -20,7 +20,7 @@ using namespace mlir::nn;
 
 /// A task takes only the address of a buffer, so its extents are asked outside.
 static void hoistQuestions(scf::ForOp loop) {
-  DenseMap<Value, Value> storages;
+  DenseMap<std::pair<Value, Type>, Value> storages;
   loop.getBody()->walk([&](Operation *op) {
     if (!isa<kernel::StorageOp, memref::DimOp>(op) ||
         !loop.isDefinedOutsideOfLoop(op->getOperand(0)))
@@ -32,8 +32,8 @@ static void hoistQuestions(scf::ForOp loop) {
                                     *dim.getConstantIndex()));
       return;
     }
-    auto [known, isNew] =
-        storages.try_emplace(op->getOperand(0), op->getResult(0));
+    auto [known, isNew] = storages.try_emplace(
+        {op->getOperand(0), op->getResult(0).getType()}, op->getResult(0));
     if (isNew)
       op->moveBefore(loop);
     else

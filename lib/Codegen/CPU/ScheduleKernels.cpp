@@ -1,5 +1,6 @@
 //===- ScheduleKernels.cpp - Turn kernels into tasks of vector code -------===//
 
+#include "Contraction/PairedFactors.h"
 #include "Invariants.h"
 #include "Schedules.h"
 #include "Target.h"
@@ -14,6 +15,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/X86Vector/X86VectorDialect.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 
@@ -47,6 +49,18 @@ static void outlineTask(scf::ParallelOp tasks, StringRef name,
       captures);
 }
 
+static void scheduleNest(Emitter &emitter, KernelReader &reader,
+                         bool winograd) {
+  Nest nest = reader.read();
+  if (!reader.isContraction())
+    return scheduleLoops(emitter, nest);
+  bool isPaired = !loopsOfPairs(reader.find<linalg::GenericOp>()).empty();
+  if (failed(scheduleContraction(
+          emitter, isPaired ? pairFactors(emitter, reader, nest) : nest,
+          winograd && !isPaired)))
+    scheduleLoops(emitter, nest);
+}
+
 namespace {
 struct ScheduleCpuKernels
     : nn::impl::ScheduleCpuKernelsPassBase<ScheduleCpuKernels> {
@@ -77,10 +91,8 @@ struct ScheduleCpuKernels
             scheduleFourier(emitter, reader.read(transform));
           else if (auto sort = reader.find<SortOp>())
             scheduleSort(emitter, reader.read(sort), sort.getSortedBits());
-          else if (Nest nest = reader.read();
-                   !reader.isContraction() ||
-                   failed(scheduleContraction(emitter, nest, winograd)))
-            scheduleLoops(emitter, nest);
+          else
+            scheduleNest(emitter, reader, winograd);
           emitter.b.getBlock()->walk([&](scf::ParallelOp loop) {
             outlineTask(loop, reader.name(), tasks);
           });

@@ -2,6 +2,8 @@
 
 #include "Target.h"
 
+#include "nn/Codegen/CPU/Passes.h"
+
 #include "llvm/Support/Threading.h"
 #include "llvm/TargetParser/AArch64TargetParser.h"
 #include "llvm/TargetParser/Host.h"
@@ -16,6 +18,8 @@ using nn::schedule::Target;
 static Target x86With(function_ref<bool(StringRef)> has) {
   Target target;
   target.hasFma = has("fma");
+  // Intel's cores with AMX run the instruction at half the rate of f32's.
+  target.pairsBF16 = has("avx512bf16") && !has("amx-bf16");
   if (has("avx"))
     target.vectorBytes = 32;
   if (has("avx512f")) {
@@ -58,4 +62,8 @@ std::optional<Target> nn::cpu::targetNamed(StringRef cpu) {
   if (cpu == "aarch64" || llvm::AArch64::parseCpu(cpu))
     return neon();
   return std::nullopt;
+}
+
+bool nn::pairsBF16(StringRef cpu) {
+  return cpu::targetNamed(cpu).value_or(Target()).pairsBF16;
 }

@@ -145,6 +145,26 @@ bool nn::isContraction(GenericOp op) {
          hasOwnLoop(maps[1], maps[0]);
 }
 
+SmallVector<unsigned> nn::loopsOfPairs(GenericOp contraction) {
+  SmallVector<AffineMap, 2> maps;
+  for (auto cast : contraction.getBody()->getOps<arith::ExtFOp>())
+    if (cast.getIn().getType().isBF16() && cast.getType().isF32())
+      maps.push_back(
+          contraction.getMatchingIndexingMap(contraction.getMatchingOpOperand(
+              llvm::cast<BlockArgument>(cast.getIn()))));
+  SmallVector<unsigned> loops;
+  if (maps.size() == 2)
+    contraction.getReductionDims(loops);
+  return llvm::filter_to_vector(loops, [&](unsigned loop) {
+    return llvm::all_of(maps, [&](AffineMap map) {
+      auto axes = llvm::filter_to_vector(map.getResults(), [&](AffineExpr at) {
+        return at.isFunctionOfDim(loop);
+      });
+      return axes.size() == 1 && isa<AffineDimExpr>(axes.front());
+    });
+  });
+}
+
 AffineMap nn::epilogueLoops(GenericOp reduction, GenericOp epilogue) {
   if (reduction.getNumReductionLoops() == 0 || isIrregular(reduction) ||
       !isElementwise(epilogue) || gathersFrom(epilogue, reduction) ||

@@ -4,6 +4,7 @@ nn_add_library(NNCodegenKernels
   GroupKernels.cpp
   GroupRows.cpp
   KernelGroup.cpp
+  NarrowFactors.cpp
   OutlineKernels.cpp
   PlanScatters.cpp
   Rematerialize.cpp

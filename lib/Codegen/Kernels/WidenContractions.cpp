@@ -43,8 +43,6 @@ static Value extendFor(Operation *user, Value tensor, Type element) {
 }
 
 static void widenFactors(GenericOp op) {
-  if (!isContraction(op))
-    return;
   for (arith::ExtFOp cast :
        llvm::make_early_inc_range(op.getBody()->getOps<arith::ExtFOp>())) {
     auto factor = llvm::cast<BlockArgument>(cast.getIn());
@@ -59,6 +57,13 @@ static void widenFactors(GenericOp op) {
 namespace {
 struct WidenContractions
     : nn::impl::WidenContractionsPassBase<WidenContractions> {
-  void runOnOperation() override { getOperation().walk(widenFactors); }
+  using Base::Base;
+
+  void runOnOperation() override {
+    getOperation().walk([&](GenericOp op) {
+      if (isContraction(op) && (!keepPairs || loopsOfPairs(op).empty()))
+        widenFactors(op);
+    });
+  }
 };
 } // namespace

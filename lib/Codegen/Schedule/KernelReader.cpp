@@ -112,8 +112,7 @@ SmallVector<View> KernelReader::destinationsOf(Value result) {
   return destinations;
 }
 
-/// Restates an access by axes as one by loops. `map` is linear.
-static Access byLoops(const Access &byAxes, AffineMap map) {
+Access schedule::byLoops(const Access &byAxes, AffineMap map) {
   auto addressAt = [&](ArrayRef<int64_t> point, ArrayRef<int64_t> origin) {
     Index sum = 0;
     for (auto [there, here, stride] :

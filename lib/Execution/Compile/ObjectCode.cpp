@@ -105,9 +105,8 @@ static Expected<std::unique_ptr<TargetMachine>> createMachine(StringRef cpu) {
     builder->setCPU(cpu == "aarch64" ? "generic" : cpu.str()).setFeatures("");
   }
   if (builder->getTargetTriple().isX86()) {
-    // With these, LLVM 22 aborts on an element of a bf16 vector of odd length.
-    // They also flush denormals, which would make bits depend on the processor.
-    builder->addFeatures({"-avx512bf16", "-avxneconvert"});
+    // See `confineBF16Instructions`.
+    builder->addFeatures({"-avxneconvert"});
     // glibc 2.36 cannot tell a library whether its processor has these.
     builder->addFeatures({"-avxifma", "-avxvnniint8", "-avxvnniint16",
                           "-avx10.2", "-egpr", "-push2pop2", "-ppx", "-ndd",
@@ -150,6 +149,25 @@ Error nn::checkRunsHere(StringRef cpu) {
       return makeError("--cpu={0} needs {1}, which this processor lacks", cpu,
                        feature);
   return Error::success();
+}
+
+/// With its bf16 instructions, LLVM 22 flushes denormals and aborts on a vector
+/// of odd length. Only a function with dot products gets them, as it has no
+/// other bf16.
+static void confineBF16Instructions(llvm::Module &module,
+                                    const TargetMachine &machine) {
+  if (!machine.getTargetTriple().isX86())
+    return;
+  auto isDotProduct = [](const llvm::Instruction &instruction) {
+    const auto *call = dyn_cast<llvm::CallInst>(&instruction);
+    return call && call->getCalledOperand()->getName().starts_with(
+                       "llvm.x86.avx512bf16.dpbf16ps");
+  };
+  std::string without =
+      (machine.getTargetFeatureString() + ",-avx512bf16").str();
+  for (llvm::Function &function : module.getFunctionDefs())
+    if (llvm::none_of(llvm::instructions(function), isDotProduct))
+      function.addFnAttr("target-features", without);
 }
 
 static void runPasses(StringRef pipeline, llvm::Module &module,
@@ -345,6 +363,7 @@ Expected<ObjectFiles> nn::emitObjectCode(ModuleOp module, StringRef cpu,
 
   stage = timing.nest("Optimize and emit machine code");
   runPasses(wholeModulePasses, *translated, **machine);
+  confineBF16Instructions(*translated, **machine);
   bool dumps = !options.llvmPath.empty() || !options.assemblyPath.empty();
   if (unsigned count = countParts(*translated); count > 1 && !dumps)
     return compileInParts(*translated, count, cpu, module.getContext());

@@ -34,6 +34,7 @@ static constexpr std::pair<const char *, unsigned> kFeatures[] = {
     {"xop", x86_cpu_XOP},
     {"avxvnni", x86_cpu_AVX_VNNI},
     {"avx512f", x86_cpu_AVX512F},
+    {"avx512bf16", x86_cpu_AVX512_BF16},
     {"avx512bitalg", x86_cpu_AVX512_BITALG},
     {"avx512bw", x86_cpu_AVX512BW},
     {"avx512cd", x86_cpu_AVX512CD},

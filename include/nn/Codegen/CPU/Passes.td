@@ -23,7 +23,8 @@ def ScheduleCpuKernelsPass
                            "::mlir::LLVM::LLVMDialect",
                            "::mlir::memref::MemRefDialect",
                            "::mlir::scf::SCFDialect",
-                           "::mlir::vector::VectorDialect"];
+                           "::mlir::vector::VectorDialect",
+                           "::mlir::x86vector::X86VectorDialect"];
 }
 
 def OutlineTripsPass : Pass<"nn-outline-trips", "::mlir::ModuleOp"> {

@@ -69,6 +69,10 @@ bool isAssociative(linalg::GenericOp op);
 /// factors may be extended, until `nn-widen-contractions` has run.
 bool isContraction(linalg::GenericOp op);
 
+/// If a contraction's factors are bf16 and its sum is f32, the loops of the sum
+/// that have an axis of each factor to themselves.
+SmallVector<unsigned> loopsOfPairs(linalg::GenericOp contraction);
+
 /// If `epilogue` can run on each of `reduction`'s totals as it is finished,
 /// returns the map from the reduction's loops to the epilogue's.
 AffineMap epilogueLoops(linalg::GenericOp reduction,

@@ -14,6 +14,18 @@ def RematerializePass : Pass<"nn-rematerialize", "::mlir::func::FuncOp"> {
   }];
 }
 
+def NarrowFactorsPass : Pass<"nn-narrow-factors", "::mlir::func::FuncOp"> {
+  let summary = "Internal: multiply the bf16 that a contraction's factors came from";
+  let description = [{
+    A product in bf16 whose sum stays in f32, as it does until a bias is added,
+    arrives with both factors extended. This moves the extensions into the
+    contraction, past any views, transposes and padding, for a processor that
+    multiplies bf16 faster. No value changes.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
 def WidenContractionsPass
     : Pass<"nn-widen-contractions", "::mlir::func::FuncOp"> {
   let summary = "Internal: convert the factors of a contraction beforehand";
@@ -23,6 +35,10 @@ def WidenContractionsPass
     and the tiled schedules see only that type. It runs after the last CSE, so
     that what a backward pass keeps is the narrow tensor and not the copy.
   }];
+  let options = [
+    Option<"keepPairs", "keep-pairs", "bool", "false",
+           "Leave the bf16 factors that a processor can multiply in pairs">
+  ];
 }
 
 def BlockRowsPass : Pass<"nn-block-rows", "::mlir::func::FuncOp"> {

@@ -116,11 +116,11 @@ public:
   Lines read(SortOp op);
   Spectra read(FftOp op);
   std::optional<Matrices> readMatrices();
+  /// A view with memory behind it, which that of a `tensor.empty` lacks.
+  View readableViewOf(Value tensor);
 
 private:
   View viewOf(Value tensor);
-  /// A view with memory behind it, which that of a `tensor.empty` lacks.
-  View readableViewOf(Value tensor);
   /// The places that `result` is written to: a whole output, or slices.
   SmallVector<View> destinationsOf(Value result);
   Index indexOf(OpFoldResult scalar);

@@ -40,6 +40,9 @@ struct Access {
   void sortOutermostFirst(SmallVectorImpl<unsigned> &loops) const;
 };
 
+/// Restates an access by axes as one by loops. `map` is linear.
+Access byLoops(const Access &byAxes, AffineMap map);
+
 /// Where a value of the kernel's bodies comes from, or goes.
 struct Binding {
   Value value;
@@ -111,6 +114,8 @@ struct Target {
   int64_t vectorRegisters = 16;
   int64_t l2Bytes = int64_t(512) * 1024;
   bool hasFma = false;
+  /// Whether two products of bf16 take the time of one of f32.
+  bool pairsBF16 = false;
   /// Results must not depend on this.
   int64_t cores = 8;
 };
@@ -127,6 +132,8 @@ struct Emitter {
   /// The tensors that bodies extract from, with a stride for each axis.
   DenseMap<Value, Access> gathered;
   DenseMap<Value, SmallVector<Index>> gatheredExtents;
+  /// Whether each element of a contraction's factors holds two terms in bf16.
+  bool hasPairedFactors = false;
   /// What the schedule chose and why, for a remark at each launch.
   std::string explanation;
 

@@ -64,7 +64,8 @@ def Kernel_StorageOp : Kernel_Op<"storage", [Pure, ViewLikeOpInterface]> {
   let summary = "Views a dense buffer as a run of its stored elements";
   let description = [{
     Unlike a collapse, this shows an `i1` as the byte that holds it, since a
-    vector of `i1` would be read as packed bits.
+    vector of `i1` would be read as packed bits. It may also show two `bf16` as
+    one `f32`, or the reverse.
   }];
   let arguments = (ins AnyMemRef:$source);
   let results = (outs MemRefRankOf<[AnyType], [1]>:$result);

@@ -48,6 +48,8 @@ static constexpr double kRowVectorCycles = 0.2;
 static constexpr double kTileSetupCycles = 25, kDotTileSetupCycles = 40;
 /// Adding up the lanes of one dot product.
 static constexpr double kLaneSumCycles = 1.5;
+/// Storing an element whose line other tiles fill, after it has left the cache.
+static constexpr double kLoneStoreCycles = 8;
 /// Packing one element, where it is read with its neighbours and where not.
 static constexpr double kDensePackCycles = 0.4, kStridedPackCycles = 1;
 
@@ -312,6 +314,14 @@ void Planner::tryLoops(unsigned rowLoop, unsigned columnLoop) {
   double finishCycles = finish.cycles({}, std::min(lanes, width));
   if (!std::isfinite(finishCycles))
     return;
+  for (const Binding &write : nest.finish.writes)
+    if (write.access.distance(columnLoop) > 1 &&
+        write.access.distance(rowLoop) > 1 &&
+        nest.typicalPoints(nest.parallelLoops()) *
+                static_cast<double>(kernel::storedBytes(write.access.element)) >
+            static_cast<double>(emitter.target.l2Bytes) / 2)
+      finishCycles +=
+          kLoneStoreCycles * static_cast<double>(std::min(lanes, width));
   // Beside the sums, all of one side stays in registers, and one of the other.
   int64_t registers = emitter.target.vectorRegisters - !emitter.target.hasFma;
   auto heightsFor = [&](int64_t vectors) {

@@ -61,13 +61,22 @@ static void combine(Emitter &emitter, const Nest &nest,
                     const Candidate &candidate, Index copies) {
   const Accumulator &sum = nest.accumulators.front();
   ArrayRef<Binding> writes = nest.finish.writes;
-  if (copies.constant() == 1 && !sum.initial && writes.size() == 1 &&
-      writes.front().value == sum.totals.front())
-    emitCopy(emitter, nest.loops, writes.front().value, candidate.partial,
-             writes.front().access);
-  else
-    scheduleLoops(emitter,
-                  nest.combining(candidate.partial, copies, candidate.size));
+  Access partial = candidate.partial;
+  if (copies.constant() == 1 && !writes.empty()) {
+    auto [value, result] = writes.front();
+    if (!sum.initial && writes.size() == 1 && value == sum.totals.front())
+      return emitCopy(emitter, nest.loops, value, partial, result);
+    // Only a plain copy turns squares in registers.
+    if (std::optional<unsigned> loop = contiguousLoop(nest, result);
+        loop && partial.distance(*loop) > 1) {
+      SmallVector<unsigned> order = nest.parallelLoops();
+      result.sortOutermostFirst(order);
+      Binding sums{sum.totals.front(), partial};
+      pack(emitter, nest, sums, order);
+      partial = sums.access;
+    }
+  }
+  scheduleLoops(emitter, nest.combining(partial, copies, candidate.size));
 }
 
 /// What it costs to finish all results from their partial results.
@@ -118,7 +127,8 @@ planCandidate(const Emitter &emitter, const Nest &nest, bool isPartial) {
   return best;
 }
 
-static std::string describe(const Candidate &candidate) {
+static std::string describe(const Emitter &emitter,
+                            const Candidate &candidate) {
   const ContractionPlan &plan = candidate.plan;
   std::string text =
       llvm::formatv("runs in register tiles of {0} x {1} {2}, the best of its "
@@ -126,6 +136,8 @@ static std::string describe(const Candidate &candidate) {
                     plan.rows.size, plan.columns.size,
                     plan.usesDotProducts ? "dot products" : "sums",
                     static_cast<int64_t>(std::min(plan.cycles, 1e18)));
+  if (emitter.hasPairedFactors)
+    text += "; it multiplies bf16 in pairs";
   if (plan.taps.count > 1)
     text += llvm::formatv("; each element that it loads serves {0} taps",
                           plan.taps.count);
@@ -161,7 +173,7 @@ LogicalResult cpu::scheduleContraction(Emitter &emitter, Nest nest,
   Nest matrices = nest;
   if (std::optional<ContractionPlan> plan =
           winograd ? std::nullopt : planBlockedProduct(emitter, matrices)) {
-    emitter.explanation = describe({matrices, *plan, false, {}, {}});
+    emitter.explanation = describe(emitter, {matrices, *plan, false, {}, {}});
     emitBlockedProduct(emitter, matrices, *plan);
     return success();
   }
@@ -189,7 +201,7 @@ LogicalResult cpu::scheduleContraction(Emitter &emitter, Nest nest,
   if (!partial && isDirect.constant() != true)
     return failure();
   emitter.explanation =
-      describe(isDirect.constant() == false ? *partial : *direct);
+      describe(emitter, isDirect.constant() == false ? *partial : *direct);
   emitBranch(emitter.b, isDirect, {}, [&](bool holds) {
     emitCandidate(emitter, nest, holds ? *direct : *partial);
     return Carried();

@@ -2,6 +2,7 @@
 
 #include "RegisterTile.h"
 
+#include "PairedFactors.h"
 #include "Shuffles.h"
 #include "Target.h"
 #include "nn/Codegen/Schedule/Point.h"
@@ -47,6 +48,12 @@ static void prefetchAhead(ImplicitLocOpBuilder &b, const TileOperand &operand,
   }
 }
 
+static Value addProduct(Emitter &emitter, Value row, Value column, Value sum) {
+  return emitter.hasPairedFactors
+             ? addPairedProducts(emitter.b, row, column, sum)
+             : multiplyAdd(emitter, row, column, sum);
+}
+
 /// Adds the product of each row and each column at one step of the sum.
 static Carried addProducts(Emitter &emitter, const TileOperand &rows,
                            Loader loadRow, const TileOperand &columns,
@@ -66,7 +73,7 @@ static Carried addProducts(Emitter &emitter, const TileOperand &rows,
     if (!left[row])
       left[row] = loadRow(rows.access, rowBase + rows.offsets[row]);
     Value &sum = sums[row * width + column];
-    sum = multiplyAdd(emitter, left[row], right[column], sum);
+    sum = addProduct(emitter, left[row], right[column], sum);
   }
   return sums;
 }
@@ -136,7 +143,7 @@ Carried cpu::sumWindowProducts(Emitter &emitter, const TileOperand &rows,
         int64_t row = static_cast<int64_t>(place) - tap;
         for (int64_t column : llvm::seq(row >= 0 && row < height ? width : 0)) {
           Value &sum = sums[row * width + column];
-          sum = multiplyAdd(emitter, left, right[tap * width + column], sum);
+          sum = addProduct(emitter, left, right[tap * width + column], sum);
         }
       }
     }

@@ -56,6 +56,11 @@ def _(gates: torch.Tensor, state: Sequence[torch.Tensor], *_: Any) -> list[torch
     return [gates.new_empty(shape) for shape in shapes]
 
 
+def _apply(weight: Array, hidden: Array) -> Array:
+    """The state stays wide, but a product is in the weight's type, as in eager."""
+    return widen(convert(hidden, weight.dtype) @ weight.T)
+
+
 @lowering(torch.ops.nn_mlir.recur.default)
 def recur(
     out: Sequence[Result],
@@ -68,12 +73,12 @@ def recur(
     reverse: bool,
 ) -> list[Array]:
     def multiply(hidden: Array) -> Array:
-        product = hidden @ widen(weight).T
+        product = _apply(weight, hidden)
         return product if bias is None else product + widen(bias)
 
     def step(carry: list[Array], x: Array) -> tuple[list[Array], Array]:
         hidden, *rest = _CELLS[cell](x, carry, multiply)
-        hidden = hidden if projection is None else hidden @ widen(projection).T
+        hidden = hidden if projection is None else _apply(projection, hidden)
         return [hidden, *rest], hidden
 
     last, outputs = nn.scan(step, list(map(widen, state)), widen(gates), reverse=reverse)
@@ -110,9 +115,13 @@ def _run_layers(cell: str, x: torch.Tensor, initial: Any, *rest: Any) -> tuple[t
                 biases = biases[0] + biases[1], None
             # The input's part of the gates is one product for all the steps.
             gates = torch.nn.functional.linear(x, own[0], biases[0])
+            # Autocast does not know the op below.
+            weight, projection = (
+                w if w is None else w.to(gates.dtype) for w in (own[1], projection)
+            )
             state = (each[number] for each in initial)
             output, *final = _Recurrence.apply(
-                cell, bool(number % directions), gates, own[1], biases[1], projection, *state
+                cell, bool(number % directions), gates, weight, biases[1], projection, *state
             )
             outputs.append(output)
             finals.append(final)
