@@ -10,6 +10,7 @@ LAYERS = {
     "projected": lambda: nn.LSTM(3, 4, bias=False, proj_size=2),
     "gru": lambda: nn.GRU(3, 4, 2, bidirectional=True),
     "wide": lambda: nn.GRU(3, 80),
+    "wide_both_ways": lambda: nn.LSTM(3, 64, bidirectional=True),
     "tanh": lambda: nn.RNN(3, 4),
     "relu": lambda: nn.RNN(3, 4, nonlinearity="relu", bias=False),
 }
@@ -24,11 +25,12 @@ def test_matches_eager(make):
     assert len(events("compiled")) == 1
 
 
-def test_a_given_state_and_any_length():
-    layer = nn.LSTM(3, 4).double()
+@pytest.mark.parametrize("width", [4, 64])
+def test_a_given_state_and_any_length(width):
+    layer = nn.LSTM(3, width).double()
     run = compiled(layer)
     for steps, batch in [(5, 2), (7, 3), (40, 6), (2, 5)]:
-        state = random(1, batch, 4), random(1, batch, 4)
+        state = random(1, batch, width), random(1, batch, width)
         assert_same_calls(
             run, layer, random(steps, batch, 3), state, weights=list(layer.parameters())
         )

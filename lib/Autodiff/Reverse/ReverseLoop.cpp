@@ -77,6 +77,30 @@ static bool isDistinctPerIteration(OpFoldResult position, scf::ForOp loop) {
          shifts(op->getOperand(1), op->getOperand(0));
 }
 
+static bool writesNewEntry(tensor::InsertSliceOp insert, scf::ForOp loop) {
+  return llvm::any_of(
+      llvm::zip_equal(insert.getMixedOffsets(), insert.getMixedSizes()),
+      [&](auto axis) {
+        auto [offset, size] = axis;
+        return isOneInteger(size) && isDistinctPerIteration(offset, loop);
+      });
+}
+
+/// `next` is `sum`, which starts as zeros, plus one iteration's terms. If they
+/// go to an entry that no other iteration touches, it need not be read.
+static void skipReadingZeros(Value next, Value sum, scf::ForOp loop) {
+  auto insert = next.getDefiningOp<tensor::InsertSliceOp>();
+  if (!insert || insert.getDest() != sum || !writesNewEntry(insert, loop))
+    return;
+  auto addition = insert.getSource().getDefiningOp<arith::AddFOp>();
+  auto entry = addition
+                   ? addition.getLhs().getDefiningOp<tensor::ExtractSliceOp>()
+                   : nullptr;
+  if (entry && entry.getSource() == sum &&
+      insert.isSameAs(entry, isEqualConstantIntOrValue))
+    insert.getSourceMutable().set(addition.getRhs());
+}
+
 /// If all that `loop` does with `carry` is to fill a new entry of it on each
 /// iteration, the op that does so.
 static LinearRuleOpInterface findEntryWrite(scf::ForOp loop,
@@ -88,9 +112,7 @@ static LinearRuleOpInterface findEntryWrite(scf::ForOp loop,
       return isDistinctPerIteration(position, loop);
     });
   if (auto insert = dyn_cast_if_present<tensor::InsertSliceOp>(write))
-    for (auto [offset, size] :
-         llvm::zip_equal(insert.getMixedOffsets(), insert.getMixedSizes()))
-      isEntry |= isOneInteger(size) && isDistinctPerIteration(offset, loop);
+    isEntry = writesNewEntry(insert, loop);
 
   auto hasOneReader = [](Value tensor) {
     return llvm::count_if(tensor.getUsers(), [](Operation *user) {
@@ -209,6 +231,8 @@ LogicalResult ReverseSweep::visitLoop(scf::ForOp loop) {
            captures, totals, backward.getResults().drop_front(carries.size()),
            backward.getResults().drop_front(sumCount))) {
     auto [value, guard] = body.takeGuarded(capture);
+    if (!total.value)
+      skipReadingZeros(value, carried[next.size()], loop);
     next.push_back(value);
     nextGuards.push_back(guard ? guard : yes);
     addGuarded(capture,

@@ -1,6 +1,7 @@
 //===- StackLoopProducts.cpp - One product for a loop's sum of products ---===//
 
 #include "nn/Dialect/Expr.h"
+#include "nn/Dialect/NN/Analysis/Extents.h"
 #include "nn/Dialect/NN/Transforms/Passes.h"
 #include "nn/Dialect/NNOps.h"
 
@@ -30,6 +31,13 @@ struct Sum {
   unsigned position;
   arith::AddFOp addition;
   Value left, right;
+};
+
+/// One factor of every trip: a tensor that the loop reads, or else its result.
+struct Stack {
+  /// Where each trip's factor lies. Null if there is no such stack.
+  Value position, read;
+  size_t result = 0;
 };
 } // namespace
 
@@ -82,36 +90,111 @@ static OpFoldResult findRows(const Sum &sum, scf::ForOp loop) {
   return !value || loop.isDefinedOutsideOfLoop(value) ? rows : OpFoldResult();
 }
 
+/// Whether `position` counts the trips of `loop`, upwards or downwards.
+static bool visitsEachRow(Value position, scf::ForOp loop) {
+  Value trip = loop.getInductionVar(), count = loop.getUpperBound();
+  auto rest = position.getDefiningOp<arith::SubIOp>();
+  if (!rest || rest.getRhs() != trip)
+    return position == trip;
+  if (std::optional<int64_t> last = getConstantIntValue(rest.getLhs()))
+    return isConstantIntValue(count, *last + 1);
+  auto last = rest.getLhs().getDefiningOp<arith::SubIOp>();
+  return last && last.getLhs() == count && isOneInteger(last.getRhs());
+}
+
+/// The position of `slice` if, trip by trip, it is each entry of `stack`.
+template <typename SliceOp>
+static Value positionIn(Value stack, SliceOp slice, scf::ForOp loop) {
+  auto type = cast<RankedTensorType>(stack.getType());
+  if (type.getRank() == 0 ||
+      !areAllConstantIntValue(slice.getMixedStrides(), 1))
+    return {};
+  auto position = dyn_cast<Value>(slice.getMixedOffsets().front());
+  SmallVector<OpFoldResult> sizes = slice.getMixedSizes();
+  if (!position || !isOneInteger(sizes.front()) ||
+      !visitsEachRow(position, loop))
+    return {};
+  sizes.front() = loop.getUpperBound();
+  for (auto [axis, size] : llvm::enumerate(sizes))
+    if (type.isDynamicDim(axis)
+            ? !isa<Value>(size) ||
+                  !ExtentAnalysis().isExtentOf(cast<Value>(size), stack, axis)
+            : !isConstantIntValue(size, type.getDimSize(axis)))
+      return {};
+  return position;
+}
+
+/// A stack that `loop` already reads `factor` from, or writes it to.
+static Stack findStack(Value factor, scf::ForOp loop) {
+  if (isSliceOfStack(factor, loop)) {
+    auto slice = factor.getDefiningOp<tensor::ExtractSliceOp>();
+    return {positionIn(slice.getSource(), slice, loop), slice.getSource()};
+  }
+  for (auto [carry, yielded, init] : llvm::zip_equal(
+           loop.getRegionIterArgs(), loop.getYieldedValues(), loop.getInits()))
+    if (auto insert = yielded.getDefiningOp<tensor::InsertSliceOp>();
+        insert && insert.getSource() == factor && insert.getDest() == carry)
+      return {positionIn(init, insert, loop), {}, carry.getArgNumber() - 1};
+  return {};
+}
+
+/// A stack that the trips fill, and never read, need not start as zeros.
+static void dropStartsOfStacks(scf::ForOp loop) {
+  for (auto [carry, yielded, init] :
+       llvm::zip_equal(loop.getRegionIterArgs(), loop.getYieldedValues(),
+                       loop.getInitArgsMutable())) {
+    auto insert = yielded.getDefiningOp<tensor::InsertSliceOp>();
+    if (!insert || insert.getDest() != carry || !carry.hasOneUse() ||
+        !insert->hasOneUse() || !positionIn(init.get(), insert, loop))
+      continue;
+    ImplicitLocOpBuilder b(loop.getLoc(), loop);
+    init.set(tensor::EmptyOp::create(b, carry.getType(),
+                                     dynamicSizes(shapeOf({b, init.get()}))));
+  }
+}
+
 static scf::ForOp stack(scf::ForOp loop, const Sum &sum, OpFoldResult rows) {
   ImplicitLocOpBuilder b(sum.addition->getLoc(), loop);
   Value count = b.createOrFold<arith::MaxSIOp>(
       loop.getUpperBound(), arith::ConstantIndexOp::create(b, 0));
   std::array factors{sum.left, sum.right};
-  auto widthOf = [&](Value tensor) -> OpFoldResult {
-    return b.getIndexAttr(cast<ShapedType>(tensor.getType()).getShape().back());
+  auto widthOf = [&](Value matrix) {
+    return cast<ShapedType>(matrix.getType()).getShape().back();
   };
-  SmallVector<Value> empty =
-      llvm::map_to_vector(factors, [&](Value factor) -> Value {
-        return tensor::EmptyOp::create(
-            b, {getAsOpFoldResult(count), rows, widthOf(factor)},
-            getElementTypeOrSelf(factor));
-      });
+  // A factor may be an argument of the old loop, which will be gone.
+  std::array widths{widthOf(sum.left), widthOf(sum.right)};
+  // The two stacks must have one order. That of the wider comes first.
+  std::array stacks{findStack(sum.left, loop), findStack(sum.right, loop)};
+  bool wider = widths[1] > widths[0];
+  Value position = stacks[wider].position    ? stacks[wider].position
+                   : stacks[!wider].position ? stacks[!wider].position
+                                             : loop.getInductionVar();
+  SmallVector<Value> missing, empty;
+  for (auto [factor, stack] : llvm::zip_equal(factors, stacks)) {
+    if (stack.position == position)
+      continue;
+    stack = {position, {}, loop.getNumResults() + missing.size()};
+    missing.push_back(factor);
+    empty.push_back(tensor::EmptyOp::create(
+        b, {getAsOpFoldResult(count), rows, b.getIndexAttr(widthOf(factor))},
+        getElementTypeOrSelf(factor)));
+  }
   arith::AddFOp addition = sum.addition;
   addition.replaceAllUsesWith(loop.getRegionIterArg(sum.position));
   addition.erase();
 
   IRRewriter rewriter(b);
-  Value trip = loop.getInductionVar();
   auto grown = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(
       rewriter, empty, /*replaceInitOperandUsesInLoop=*/false,
-      [&](OpBuilder &at, Location loc, ArrayRef<BlockArgument> stacks) {
+      [&](OpBuilder &at, Location loc, ArrayRef<BlockArgument> carries) {
         ImplicitLocOpBuilder inner(loc, at);
         SmallVector<Value> filled;
-        for (auto [factor, stack] : llvm::zip_equal(factors, stacks)) {
-          Expr part = castTo({inner, factor},
-                             tensorTypeOf({rows, widthOf(factor)},
-                                          getElementTypeOrSelf(factor)));
-          filled.push_back(insertAt(part, {inner, stack}, 0, trip));
+        for (auto [factor, carry] : llvm::zip_equal(missing, carries)) {
+          Expr part =
+              castTo({inner, factor},
+                     tensorTypeOf({rows, b.getIndexAttr(widthOf(factor))},
+                                  getElementTypeOrSelf(factor)));
+          filled.push_back(insertAt(part, {inner, carry}, 0, position));
         }
         return filled;
       }));
@@ -119,10 +202,10 @@ static scf::ForOp stack(scf::ForOp loop, const Sum &sum, OpFoldResult rows) {
   b.setInsertionPointAfter(grown);
   OpFoldResult all = getAsOpFoldResult(
       b.createOrFold<arith::MulIOp>(count, indexValue(b, rows)));
-  // A factor may have been an argument of the old loop, which is gone.
   auto flat = [&](unsigned which) {
-    Value filled = grown.getResults().take_back(2)[which];
-    return reshape({b, filled}, {all, widthOf(filled)});
+    const Stack &stack = stacks[which];
+    Value filled = stack.read ? stack.read : grown.getResult(stack.result);
+    return reshape({b, filled}, {all, b.getIndexAttr(widths[which])});
   };
   Expr total = Expr(b, grown.getInitArgs()[sum.position]) +
                matmul(transposeMatrices(flat(0)), flat(1));
@@ -139,6 +222,7 @@ struct StackLoopProducts
           !isOneInteger(loop.getStep()) ||
           !loop.getInductionVar().getType().isIndex())
         return;
+      dropStartsOfStacks(loop);
       for (unsigned position : llvm::seq(loop.getNumRegionIterArgs()))
         if (std::optional<Sum> sum = findSum(loop, position))
           if (OpFoldResult rows = findRows(*sum, loop))

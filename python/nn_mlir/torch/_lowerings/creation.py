@@ -7,7 +7,7 @@ import nn_mlir as nn
 from ..._tracing import dtypes, primitives
 from ..._tracing.array import Array
 from .operands import convert, finish, spread
-from .registry import Operand, Result, UnsupportedError, aten, lowering
+from .registry import Operand, Result, UnsupportedError, aten, lowering, prims
 
 
 @lowering(aten.zeros, aten.zeros_like, aten.new_zeros, aten.zero, aten.empty_permuted)
@@ -31,7 +31,7 @@ def new_full(out: Result, model: Array, size: object, value: float) -> Array:
     return spread(value, out)
 
 
-@lowering(aten.scalar_tensor, aten._to_copy, aten.clone)
+@lowering(aten.scalar_tensor, aten._to_copy, aten.clone, prims.convert_element_type)
 def copy(out: Result, x: Operand) -> Array:
     return convert(x, out.dtype)
 

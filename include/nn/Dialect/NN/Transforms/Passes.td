@@ -128,6 +128,8 @@ def StackLoopProductsPass : Pass<"nn-stack-loop-products"> {
     trip, and so is read and written again each time. This stacks the factors
     instead, and multiplies them once after the loop. It does so only where one
     factor already comes from a stack, so that memory grows at most by a factor.
+    A stack that the loop has already is used as it is, and one that the loop fills
+    starts empty.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"
