@@ -56,14 +56,13 @@ func.func @saves_the_narrowest_point(%x: !h, %u: !w, %w: !w, %g: !h) -> !h {
 }
 
 // Nothing is saved, so the forward loop is dead. The cotangent of the output is
-// only read, and that of the input is updated in place.
+// only read, and that of the input is only written.
 // CHECK-LABEL: func @slices
 // CHECK: scf.for {{.*}} iter_args(%[[TOTAL:[a-z0-9]*]] = %{{[a-z_0-9]*}}) -> (tensor<100x2x8xf32>)
 // CHECK-DAG: tensor.extract_slice %arg0[%[[T:[0-9]*]], 0, 0]
 // CHECK-DAG: tensor.extract_slice %arg1[%[[T]], 0, 0]
-// CHECK: %[[OLD:.*]] = tensor.extract_slice %[[TOTAL]][%[[T]], 0, 0]
-// CHECK-NEXT: %[[NEW:.*]] = arith.addf %[[OLD]]
-// CHECK-NEXT: tensor.insert_slice %[[NEW]] into %[[TOTAL]][%[[T]], 0, 0]
+// CHECK-NOT: tensor.extract_slice %[[TOTAL]]
+// CHECK: tensor.insert_slice %{{.*}} into %[[TOTAL]][%[[T]], 0, 0]
 // CHECK-NOT: scf.for
 func.func @slices(%x: !hs, %g: !hs) -> !hs {
   %c0 = arith.constant 0 : index

@@ -1,6 +1,7 @@
 import functools
 
 import numpy as np
+import pytest
 from cases import assert_trees_close, random_arrays
 
 import nn_mlir as nn
@@ -90,3 +91,15 @@ def test_loops_that_do_not_run():
 def test_the_other_branch_does_not_run():
     lookup = nn.jit(lambda x, i: nn.cond(i < len(x), lambda: x[i], lambda: -1))
     assert [lookup(np.arange(3), i) for i in (2, 3)] == [2, -1]
+
+
+@pytest.mark.parametrize(
+    "rows_of", [lambda t: [t], lambda t: [3 - t], lambda t: [t // 2], lambda t: [t, t + 1]]
+)
+def test_gradient_of_rows_that_trips_may_share(rows_of):
+    def total(x):
+        return nn.fori_loop(0, 4, lambda t, s: s + sum(x[r] for r in rows_of(t)).sum(), x[0, 0] * 0)
+
+    counts = np.bincount([row for t in range(4) for row in rows_of(t)], minlength=5)
+    found = nn.jit(nn.grad(total))(np.ones((5, 3)))
+    np.testing.assert_array_equal(found, counts[:, None] * np.ones(3))
