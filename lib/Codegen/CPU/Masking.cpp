@@ -26,13 +26,16 @@ static bool computesSafely(Value value) {
 
 bool cpu::isMaskable(const Nest &nest, unsigned loop) {
   auto isContiguous = [&](const Binding &binding) {
-    return !binding.access.storage || !binding.access.moves(loop) ||
+    return !binding.access.moves(loop) ||
            binding.access.strides[loop].constant() == 1;
+  };
+  auto isReadable = [&](const Binding &read) {
+    return !read.access.storage || isContiguous(read);
   };
   auto writes =
       llvm::concat<const Binding>(nest.body.writes, nest.finish.writes);
-  return llvm::all_of(nest.body.reads, isContiguous) &&
-         llvm::all_of(nest.finish.reads, isContiguous) &&
+  return llvm::all_of(nest.body.reads, isReadable) &&
+         llvm::all_of(nest.finish.reads, isReadable) &&
          llvm::all_of(writes, [&](const Binding &write) {
            return isContiguous(write) && computesSafely(write.value);
          });

@@ -58,6 +58,18 @@ static void expandSplat(Operation *op) {
   op->replaceAllUsesWith(createCopy(b, b.getLoc(), scalar, empty));
 }
 
+/// A dropped loop may leave a result with a dynamic extent that no loop covers.
+/// The op then runs in place, so its start must be in memory.
+static void storeStartsIfIrregular(GenericOp op) {
+  for (OpOperand &init : op.getDpsInitsMutable())
+    if (auto fill = init.get().getDefiningOp<linalg::FillOp>();
+        fill && isIrregular(op)) {
+      OpBuilder b(op);
+      init.set(createCopy(b, fill.getLoc(), fill.value(), fill.output())
+                   .getResult(0));
+    }
+}
+
 namespace {
 struct NormalizeLinalg : nn::impl::NormalizeLinalgPassBase<NormalizeLinalg> {
   void runOnOperation() override {
@@ -68,6 +80,7 @@ struct NormalizeLinalg : nn::impl::NormalizeLinalgPassBase<NormalizeLinalg> {
         expandSplat(op);
     });
     function.walk(rebuild);
+    function.walk(storeStartsIfIrregular);
     eraseDeadOps(function);
   }
 };

@@ -69,6 +69,25 @@ static void bufferizeSignature(func::FuncOp entry) {
                                   terminator->getOperandTypes()));
 }
 
+/// Upstream collapses a zero and a dynamic extent to a static one, which its
+/// own verifier refuses. Such a tensor has no elements to keep.
+static void replaceIfEmpty(tensor::CollapseShapeOp collapse) {
+  if (!llvm::is_contained(collapse.getSrcType().getShape(), 0))
+    return;
+  ImplicitLocOpBuilder b(collapse.getLoc(), collapse);
+  SmallVector<Value> sizes;
+  for (auto [axis, group] :
+       llvm::enumerate(collapse.getReassociationIndices())) {
+    nn::Index size = 1;
+    for (int64_t each : group)
+      size = size * nn::Index::extent(b, collapse.getSrc(), each);
+    if (collapse.getType().isDynamicDim(axis))
+      sizes.push_back(size.value(b));
+  }
+  IRRewriter(b).replaceOp(
+      collapse, tensor::EmptyOp::create(b, collapse.getType(), sizes));
+}
+
 /// Gives each use an allocation of its own, so that none is copied.
 static void allocate(tensor::EmptyOp empty) {
   for (OpOperand &use : llvm::make_early_inc_range(empty->getUses())) {
@@ -150,6 +169,7 @@ static LogicalResult bufferize(func::FuncOp entry, SymbolTable &kernels,
                                BufferizationState &state) {
   bufferizeSignature(entry);
   entry.walk(bufferizeCall);
+  entry.walk(replaceIfEmpty);
   entry.walk(allocate);
   entry.walk(separateInits);
   OneShotBufferizationOptions options;
