@@ -85,3 +85,12 @@ def test_a_gather_checks_the_axes_that_it_shares_with_its_indices(batch):
     assert gather(x, np.ones((3, 7), np.int32))[0].tolist() == x[:, [1] * 7].tolist()
     with pytest.raises(nn.RunError, match=f"extent {batch} on batch axis 0, but input has 3"):
         gather(x, np.ones((batch, 7), np.int32))
+
+
+def test_a_pullback_of_an_extent_that_its_function_works_out():
+    def f(x, w):
+        y, pull = nn.vjp(lambda x: nn.conv(x, w), x)
+        return pull(nn.ones_like(y))[0]
+
+    found = nn.jit(f, dynamic_axes={"x": 2})(np.ones((1, 1, 5)), np.ones((3, 1, 2)))
+    np.testing.assert_array_equal(found, [[[3, 6, 6, 6, 3]]])

@@ -216,6 +216,9 @@ def vjp(function: Callable[..., Any], *primals: Tree, has_aux: bool = False) -> 
         leaves, output_structure = trees.lift_leaves(output)
     extra = TracedLeaves(aux)
     forward = _Subroutine.close(body, bound, leaves + extra.arrays)
+    # Unlike those of `leaves`, their dynamic extents are known outside the body.
+    returned = forward.call(inputs)
+    outputs = returned[: len(leaves)]
     is_float = [dtypes.is_float(leaf.dtype) for leaf in leaves]
 
     @transformation
@@ -223,7 +226,7 @@ def vjp(function: Callable[..., Any], *primals: Tree, has_aux: bool = False) -> 
         given = trees.leaves_like(cotangent, output_structure, "the cotangent", "the value")
         seeds = [
             conjugate(trees.match(*pair, "a cotangent", "its value"))
-            for pair in itertools.compress(zip(given, leaves, strict=True), is_float)
+            for pair in itertools.compress(zip(given, outputs, strict=True), is_float)
         ]
         with ir.inside(ir.new_block()) as region:
             again = trees.parameters_like(inputs)
@@ -232,9 +235,8 @@ def vjp(function: Callable[..., Any], *primals: Tree, has_aux: bool = False) -> 
         results = trees.emit_like("nn.vjp", operands, yielded + inputs, regions)
         return trees.unflatten(structure, map(conjugate, results[len(yielded) :]))
 
-    results = forward.call(inputs)
-    value = trees.unflatten(output_structure, results[: len(leaves)])
-    return (value, pullback, extra.replace(results[len(leaves) :]))[: 2 + has_aux]
+    value = trees.unflatten(output_structure, outputs)
+    return (value, pullback, extra.replace(returned[len(leaves) :]))[: 2 + has_aux]
 
 
 def conjugate_vjp(function: Callable[..., Any], *primals: Tree) -> Callable[[Tree], Tree]:
