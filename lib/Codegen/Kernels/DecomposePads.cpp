@@ -43,6 +43,34 @@ static Value insertAt(ImplicitLocOpBuilder &b, Value part, Value whole,
       SmallVector<OpFoldResult>(sizes.size(), b.getIndexAttr(1)));
 }
 
+/// Puts the inputs of `concat` in `whole`, from `offsets` on.
+static Value insertParts(ImplicitLocOpBuilder &b, tensor::ConcatOp concat,
+                         Value whole, SmallVector<Index> offsets) {
+  Index &position = offsets[concat.getDim()];
+  SmallVector<std::pair<Value, Index>> parts;
+  for (Value part : concat.getInputs()) {
+    parts.emplace_back(part, position);
+    position = position + originalExtents(b, part)[concat.getDim()];
+  }
+  // In the order of their producers, each of which can then write in place.
+  auto localProducer = [&](Value part) {
+    Operation *op = part.getDefiningOp();
+    return op && op->getBlock() == concat->getBlock() ? op : nullptr;
+  };
+  llvm::sort(parts, [&](auto &lhs, auto &rhs) {
+    Operation *left = localProducer(lhs.first);
+    Operation *right = localProducer(rhs.first);
+    if (left == right)
+      return lhs.second.lowerBound() < rhs.second.lowerBound();
+    return right && (!left || left->isBeforeInBlock(right));
+  });
+  for (auto [part, offset] : parts) {
+    position = offset;
+    whole = insertAt(b, part, whole, offsets);
+  }
+  return whole;
+}
+
 static void replaceByCast(ImplicitLocOpBuilder &b, Operation *op, Value value) {
   op->replaceAllUsesWith(ValueRange{
       b.createOrFold<tensor::CastOp>(op->getResult(0).getType(), value)});
@@ -83,39 +111,24 @@ static void decompose(tensor::PadOp pad) {
     offsets[axis] = before[axis];
     extents[axis] = inner[axis];
   }
-  replaceByCast(b, pad, insertAt(b, pad.getSource(), whole, offsets));
+  auto concat = pad.getSource().getDefiningOp<tensor::ConcatOp>();
+  if (!concat || !concat->hasOneUse() || concat->getBlock() != pad->getBlock())
+    return replaceByCast(b, pad, insertAt(b, pad.getSource(), whole, offsets));
+  replaceByCast(b, pad, insertParts(b, concat, whole, offsets));
+  concat.erase();
 }
 
 static void decompose(tensor::ConcatOp concat) {
   ImplicitLocOpBuilder b(concat.getLoc(), concat);
   uint64_t axis = concat.getDim();
   SmallVector<Index> extents = originalExtents(b, concat.getOperand(0));
-  SmallVector<std::pair<Value, Index>> parts;
-  extents[axis] = 0;
-  for (Value part : concat.getInputs()) {
-    parts.emplace_back(part, extents[axis]);
+  for (Value part : concat.getInputs().drop_front())
     extents[axis] = extents[axis] + originalExtents(b, part)[axis];
-  }
-  // In the order of their producers, each of which can then write in place.
-  auto localProducer = [&](Value part) {
-    Operation *op = part.getDefiningOp();
-    return op && op->getBlock() == concat->getBlock() ? op : nullptr;
-  };
-  llvm::sort(parts, [&](auto &lhs, auto &rhs) {
-    Operation *left = localProducer(lhs.first);
-    Operation *right = localProducer(rhs.first);
-    if (left == right)
-      return lhs.second.lowerBound() < rhs.second.lowerBound();
-    return right && (!left || left->isBeforeInBlock(right));
-  });
   Value whole = tensor::EmptyOp::create(b, folded(b, extents),
                                         concat.getType().getElementType());
-  SmallVector<Index> offsets(extents.size());
-  for (auto [part, offset] : parts) {
-    offsets[axis] = offset;
-    whole = insertAt(b, part, whole, offsets);
-  }
-  replaceByCast(b, concat, whole);
+  replaceByCast(
+      b, concat,
+      insertParts(b, concat, whole, SmallVector<Index>(extents.size())));
 }
 
 namespace {

@@ -111,10 +111,12 @@ bool Rematerializer::canRemake(Value value, size_t position) const {
   Operation *op = value.getDefiningOp();
   if (!positions.contains(op))
     return false;
-  // The producer of a pad's source writes straight into it.
+  // A generic writes straight into the pad of its result, and the other readers
+  // find it there. So that pad saves nothing unless the generic runs again too.
   if (auto pad = dyn_cast<tensor::PadOp>(op))
-    return lastReads.lookup(pad.getSource()) >= position ||
-           canRemake(pad.getSource(), position);
+    return canRemake(pad.getSource(), position) ||
+           (lastReads.lookup(pad.getSource()) >= position &&
+            !pad.getSource().getDefiningOp<linalg::GenericOp>());
   auto generic = dyn_cast<linalg::GenericOp>(op);
   if (!generic || op->getNumResults() != 1 || !isElementwise(generic) ||
       !isCheapToRecompute(generic))

@@ -21,3 +21,16 @@ func.func @parts_in_order_of_making(%x: tensor<2xf32>, %nothing: tensor<0xf32>) 
   %y = tensor.concat dim(0) %e, %x, %nothing : (tensor<2xf32>, tensor<2xf32>, tensor<0xf32>) -> tensor<4xf32>
   return %y : tensor<4xf32>
 }
+
+// CHECK-LABEL: func @parts_go_straight_into_a_pad
+// CHECK: insert_slice {{.*}}[0] [1] [1]
+// CHECK: insert_slice %arg0 into {{.*}}[1] [2] [1] : tensor<2xf32> into tensor<6xf32>
+// CHECK: insert_slice %arg1 into {{.*}}[3] [3] [1] : tensor<3xf32> into tensor<6xf32>
+func.func @parts_go_straight_into_a_pad(%x: tensor<2xf32>, %y: tensor<3xf32>, %filler: f32) -> tensor<6xf32> {
+  %both = tensor.concat dim(0) %x, %y : (tensor<2xf32>, tensor<3xf32>) -> tensor<5xf32>
+  %padded = tensor.pad %both low[1] high[0] {
+  ^bb0(%i: index):
+    tensor.yield %filler : f32
+  } : tensor<5xf32> to tensor<6xf32>
+  return %padded : tensor<6xf32>
+}

@@ -47,3 +47,24 @@ func.func @source_is_gone(%x: !t) -> !t {
   %y = arith.addf %c, %waiting : !t
   return %y : !t
 }
+
+// The source will be read from within its pad, so a second pad would only add memory.
+// CHECK-LABEL: func @pad_of_a_live_result
+// CHECK: tensor.pad
+// CHECK-NOT: tensor.pad
+func.func @pad_of_a_live_result(%x: !t) -> (!t, tensor<514x512xf32>) {
+  %filler = arith.constant 0.0 : f32
+  %kept = math.tanh %x : !t
+  %padded = tensor.pad %kept low[1, 0] high[1, 0] {
+  ^bb0(%i: index, %j: index):
+    tensor.yield %filler : f32
+  } : !t to tensor<514x512xf32>
+  %a = math.exp %kept : !t
+  %b = math.sin %a : !t
+  %c = math.cos %a : !t
+  %d = arith.addf %b, %c : !t
+  %peak = arith.divf %a, %d : !t
+  %late = math.exp %padded : tensor<514x512xf32>
+  %y = arith.addf %peak, %kept : !t
+  return %y, %late : !t, tensor<514x512xf32>
+}
