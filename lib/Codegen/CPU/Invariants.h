@@ -1,5 +1,4 @@
-//===- Invariants.h - Packs once what every trip of a loop reads -*- C++
-//-*-===//
+//===- Invariants.h - Packs once what all trips read ------------*- C++ -*-===//
 //
 // A recurrent layer reads its weights at each step, and a chain over blocks of
 // rows at each block.

@@ -1,5 +1,4 @@
-//===- LongSum.h - A contraction with few results and many terms -*- C++
-//-*-===//
+//===- LongSum.h - Few results of many terms --------------------*- C++ -*-===//
 //
 // A task takes a block of terms at a time through all its tiles, and adds to a
 // partial result of its own. Meanwhile it prefetches the next block.
